@@ -1,0 +1,114 @@
+"""The events that the agent writes to a chat's log and reads its history from.
+
+They are stored and sent as they are defined here: a new field needs a default.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Answer = Literal["once", "chat", "deny"]
+Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
+
+
+class Event(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    type: str
+
+
+class UserMessage(Event):
+    type: Literal["user_message"] = "user_message"
+    text: str  # as typed
+    command: bool = False  # a slash command, which the model never sees
+    skill: str = ""  # the skill that the message loads
+    expanded: str = ""  # what the model gets in place of `text`
+    digests: tuple[str, ...] = ()  # the project's items whose text this event carries
+
+
+class AssistantMessage(Event):
+    """Left out of the log when a reply holds nothing but tool calls."""
+
+    type: Literal["assistant_message"] = "assistant_message"
+    text: str
+    reasoning: str = ""
+    partial: bool = False  # cut short by a stop, an error or a crash
+
+
+class Notice(Event):
+    type: Literal["notice"] = "notice"
+    text: str
+    kind: Literal["info", "warning", "error", "output", "context", "retry"] = "info"
+
+
+class ToolCall(Event):
+    type: Literal["tool_call"] = "tool_call"
+    call: str  # unique in its chat
+    name: str
+    arguments: dict[str, Any]
+
+
+class PermissionRequest(Event):
+    type: Literal["permission_request"] = "permission_request"
+    call: str
+    name: str
+    summary: str  # one line: "Edit src/app.py"
+    command: str = ""
+    diff: str = ""
+    cautions: tuple[str, ...] = ()  # why this call deserves a closer look
+    always_asks: bool = False  # a `chat` answer counts as `once`
+    approver_only: bool = False
+
+
+class PermissionAnswer(Event):
+    type: Literal["permission_answer"] = "permission_answer"
+    call: str
+    answer: Answer
+    note: str = ""
+
+
+class ToolResult(Event):
+    type: Literal["tool_result"] = "tool_result"
+    call: str
+    text: str
+    failed: bool = False
+    digests: tuple[str, ...] = ()
+
+
+class FileChange(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    diff: str
+
+
+class Changes(Event):
+    """The files that a turn changed."""
+
+    type: Literal["changes"] = "changes"
+    files: tuple[FileChange, ...]
+
+
+class Usage(Event):
+    type: Literal["usage"] = "usage"
+    tokens: int
+    context: int
+
+
+class Summary(Event):
+    """Stands in for older history."""
+
+    type: Literal["summary"] = "summary"
+    text: str
+
+
+class Cleared(Event):
+    """The model's history starts again here."""
+
+    type: Literal["cleared"] = "cleared"
+
+
+class TurnEnd(Event):
+    type: Literal["turn_end"] = "turn_end"
+    reason: Reason

@@ -1,0 +1,5 @@
+"""The JSON API, put together from each app's routes."""
+
+from ninja import NinjaAPI
+
+api = NinjaAPI(title="Loomweb")

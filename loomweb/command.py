@@ -1,0 +1,48 @@
+"""The base of Loomweb's commands: each works on a new data folder, and beside a running server."""
+
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandParser, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from loomweb.errors import BadInput, Refusal
+
+DJANGO_OPTIONS = {
+    "--version",
+    "--verbosity",
+    "--settings",
+    "--pythonpath",
+    "--traceback",
+    "--no-color",
+    "--force-color",
+}
+
+
+def migrate() -> None:
+    with FileLock(settings.DATA / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+
+
+class LoomwebCommand(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = DJANGO_OPTIONS
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        def refuse(message: str) -> NoReturn:
+            raise BadInput(f"{message} (see `loomweb {subcommand} --help`)")
+
+        parser = super().create_parser("loomweb", subcommand, **kwargs)
+        parser.error = refuse  # type: ignore[method-assign]
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            migrate()
+            return super().execute(*args, **options)
+        except DatabaseError as error:
+            raise Refusal(f"the database failed: {' '.join(str(error).split())}") from error

@@ -1,0 +1,73 @@
+"""The value that the trust gate returns. Nothing after the gate reads instructions from disk."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from loomweb.instructions.items import Item, Notes, Skill
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """An item that the project offers and that may not load. Count it; never name it."""
+
+    kind: str
+    path: str
+    reason: Literal["untrusted", "changed"]
+
+
+@dataclass(frozen=True)
+class Instructions:
+    root: Path
+    home: Path | None = None  # $LOOM_HOME, which the paths of `own` are relative to
+    own: tuple[Item, ...] = ()
+    project: tuple[Item, ...] = ()  # approved, and on disk now
+    withheld: tuple[Withheld, ...] = ()
+    # Every digest whose approval stands, on disk or not: history may keep their text.
+    approved: frozenset[str] = frozenset()
+    sources: tuple[Path, ...] = ()  # as in `Offer`
+    skill_dirs: tuple[str, ...] = ()
+    problems: int = 0  # how many of the project's items could not be read
+    cause: str = ""  # why no approval holds, if the fault is not the project's
+    refused: bool = False  # the decision is `never`, so nothing is asked
+    switched_off: frozenset[str] = frozenset()  # skills, by name
+
+    @property
+    def user_notes(self) -> Notes | None:
+        return next((item for item in self.own if isinstance(item, Notes)), None)
+
+    @property
+    def project_notes(self) -> Notes | None:
+        return next((item for item in self.project if isinstance(item, Notes)), None)
+
+    @cached_property
+    def digests(self) -> frozenset[str]:
+        """Of the project's items that load."""
+        return frozenset(item.digest for item in self.project)
+
+    @cached_property
+    def all_skills(self) -> dict[str, Skill]:
+        """Sorted by name. A project's skill replaces a global one."""
+        named = {item.name: item for item in self.own + self.project if isinstance(item, Skill)}
+        return dict(sorted(named.items()))
+
+    @cached_property
+    def skills(self) -> dict[str, Skill]:
+        """Those that are switched on."""
+        return {n: skill for n, skill in self.all_skills.items() if n not in self.switched_off}
+
+    def source(self, skill: Skill) -> Literal["global", "project"]:
+        return "project" if skill.digest in self.digests else "global"
+
+    def narrowed(self, approved: frozenset[str]) -> "Instructions":
+        """Drops what is no longer approved. It adds nothing: only the gate does."""
+        if self.approved <= approved:
+            return self
+        dropped = [item for item in self.project if item.digest not in approved]
+        return replace(
+            self,
+            project=tuple(item for item in self.project if item.digest in approved),
+            withheld=self.withheld + tuple(Withheld(i.kind, i.path, "untrusted") for i in dropped),
+            approved=self.approved & approved,
+        )

@@ -1,0 +1,94 @@
+"""What the agent and a model exchange, whatever the protocol."""
+
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    malformed: str = ""  # why the arguments could not be read; they are then empty
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    calls: tuple[Call, ...] = ()  # an assistant's
+    answers: Call | None = None  # the call that a tool message is the result of
+    # Signed reasoning blocks that a provider needs back unchanged. Others ignore them.
+    signed_reasoning: tuple[Mapping[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSchema, ...] = ()
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True)
+class Retrying:
+    """The request failed before any text came, and is made again after `seconds`."""
+
+    seconds: float
+    cause: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last part of every complete reply. Calls come only here, and only whole."""
+
+    calls: tuple[Call, ...] = ()
+    cut_off: bool = False  # by a length limit; there are then no calls
+    input_tokens: int = 0
+    output_tokens: int = 0
+    signed_reasoning: tuple[Mapping[str, Any], ...] = ()
+
+
+Part = Text | Reasoning | Retrying | Finished
+
+
+@dataclass(frozen=True)
+class Abilities:
+    context: int  # tokens
+    tools: bool = True
+
+
+class ModelError(Exception):
+    """Holds the model server's own words, and what to do about them."""
+
+
+class ContextOverflow(ModelError):
+    """The request does not fit the model's context."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """As in LOOMWEB_MODEL: `ollama:qwen3`."""
+
+    async def abilities(self) -> Abilities: ...
+
+    def stream(self, request: Request) -> AsyncGenerator[Part, None]:
+        """Ends with `Finished` or raises `ModelError`."""
