@@ -1,0 +1,62 @@
+"""Who may see and do what in a project."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from loomweb.errors import NotAllowed, NotFound
+from loomweb.trust.models import Membership, Project, Role
+
+
+def current_memberships() -> QuerySet[Membership]:
+    return Membership.objects.filter(user__is_active=True, project__removed=False)
+
+
+def role_of(user: User, project: Project) -> Role | None:
+    """An admin has no role until appointed."""
+    roles = current_memberships().filter(project=project, user=user).values_list("role", flat=True)
+    return next(map(Role, roles), None)
+
+
+def member_ids(project_id: int) -> set[int]:
+    """Approvers included."""
+    members = current_memberships().filter(project_id=project_id)
+    return set(members.values_list("user_id", flat=True))
+
+
+def projects_of(user: User) -> QuerySet[Project]:
+    """Those that the user may see: for an admin, all."""
+    if user.is_superuser:
+        return Project.objects.all()
+    return Project.objects.filter(memberships__user=user)
+
+
+def project_for(user: User, project_id: int, role: Role | None = None) -> Project:
+    """Chatting takes `Role.MEMBER`, which approvers have too; merely looking takes none."""
+    project = projects_of(user).filter(pk=project_id).first()
+    if project is None:
+        raise NotFound(f"there is no project {project_id}")
+    if role:
+        require_role(user, project, role)
+    return project
+
+
+def require_role(user: User, project: Project, role: Role) -> None:
+    if role_of(user, project) in (role, Role.APPROVER):
+        return
+    fix = "appoint yourself on its page" if user.is_superuser else "ask one of its approvers"
+    who = "an approver" if role == Role.APPROVER else "a member"
+    raise NotAllowed(f"only {who} of {project.name} can do that: {fix}")
+
+
+def may_manage(user: User, project: Project) -> bool:
+    return user.is_superuser or role_of(user, project) == Role.APPROVER
+
+
+def require_manager(user: User, project: Project) -> None:
+    if not user.is_superuser:
+        require_role(user, project, Role.APPROVER)
+
+
+def require_admin(user: User, act: str) -> None:
+    if not user.is_superuser:
+        raise NotAllowed(f"only an admin can {act}")

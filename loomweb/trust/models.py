@@ -1,0 +1,180 @@
+"""Projects, their people, and what those people decided."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.urls import reverse
+
+
+class Role(models.TextChoices):
+    APPROVER = "approver"
+    MEMBER = "member"
+
+
+class State(models.TextChoices):
+    """A project's state is the first of these that fits."""
+
+    NEVER = "never", "Never trusted"
+    NOTHING = "nothing", "Offers nothing"
+    TRUSTED = "trusted", "Trusted"
+    PENDING = "pending", "Needs more approvals"
+    PARTIAL = "partial", "Partly trusted"
+    UNDECIDED = "undecided", "Not reviewed"
+
+
+class Choice(models.TextChoices):
+    """The six decisions."""
+
+    ALWAYS = "always"
+    FOLLOW = "follow"
+    CHAT = "chat"
+    NO = "no"
+    NEVER = "never"
+    FORGET = "forget"
+
+
+def default_skill_dirs() -> list[str]:
+    return list(settings.SKILL_DIRS)
+
+
+class CurrentProjects(models.Manager["Project"]):
+    def get_queryset(self) -> models.QuerySet["Project"]:
+        return super().get_queryset().filter(removed=False)
+
+
+class Project(models.Model):
+    path = models.CharField(max_length=2000, unique=True)  # absolute and real
+    name = models.CharField(max_length=255)
+    skill_dirs = models.JSONField(default=default_skill_dirs)
+    required_approvals = models.PositiveSmallIntegerField(default=1)  # a path rule can raise it
+    refused = models.BooleanField(default=False)  # the decision `never`
+    follower = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    # The row outlives removal, so that adding the path again sheds no setting and no history.
+    removed = models.BooleanField(default=False)
+
+    # What the last look found, for lists that must not read every directory. The gate ignores it.
+    state = models.CharField(max_length=16, choices=State, default=State.UNDECIDED)
+    offer_digest = models.CharField(max_length=64, blank=True)
+    waiting = models.JSONField(default=list, blank=True)  # digests
+
+    # The store's entry as last seen, and as it should be. Any other is an outside edit.
+    mirrored = models.CharField(max_length=64, blank=True)
+    intended = models.CharField(max_length=64, blank=True)
+
+    objects = CurrentProjects()
+    with_removed = models.Manager["Project"]()
+
+    class Meta:
+        ordering = ["name", "path"]
+
+    def __str__(self) -> str:
+        return self.path
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", kwargs={"project_id": self.pk})
+
+    @property
+    def root(self) -> Path:
+        return Path(self.path)
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
+
+
+class Decision(models.Model):
+    """A line of a project's history."""
+
+    class Source(models.TextChoices):
+        PERSON = "person"
+        STORE = "store"  # an outside edit of trusted-dirs.json
+        FOLLOW = "follow"  # a change in a followed directory
+
+    WITHDRAW = "withdraw"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="decisions")
+    kind = models.CharField(max_length=16)  # a Choice, or WITHDRAW
+    source = models.CharField(max_length=16, choices=Source, default=Source.PERSON)
+    actor = models.CharField(max_length=150)  # a name, so that it outlives the account
+    comment = models.TextField(blank=True)
+    offer_digest = models.CharField(max_length=64, blank=True)
+    items = models.JSONField(default=list)  # of {path, digest, previous?}
+    at = models.DateTimeField(auto_now_add=True)
+
+
+class Approval(models.Model):
+    """One vote for one digest. Whether it counts today is for `tally` to say."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="approvals")
+    digest = models.CharField(max_length=64)
+    path = models.TextField()
+    # None if it was imported from the store.
+    approver = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    chat = models.CharField(max_length=36, blank=True)  # empty: every chat
+    unread = models.BooleanField(default=False)  # imported or followed, not given at a review
+    voided = models.BooleanField(default=False)
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "voided"])]
+
+
+class Withdrawal(models.Model):
+    """Bars a digest from being followed or imported, until a person approves it again."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="withdrawals")
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="withdrawn_once")]
+
+
+class OwnEntry(models.Model):
+    """A `true` that Loomweb wrote to the store, and the offer that it stood for."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="own_entries")
+    entry = models.CharField(max_length=64)
+    offer_digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "entry"], name="written_once")]
+
+
+class ReviewRequest(models.Model):
+    """Deleted once it is answered; the audit record stays."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="requests")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    comment = models.TextField(blank=True)
+    at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["at"]
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_request_each")]
+
+
+class PathRule(models.Model):
+    """An admin's rule for every project at or under a path."""
+
+    class Kind(models.TextChoices):
+        ASK = "ask"
+        NEVER = "never"
+        APPROVALS = "approvals"
+
+    path = models.CharField(max_length=2000, unique=True)
+    kind = models.CharField(max_length=16, choices=Kind)
+    approvals = models.PositiveSmallIntegerField(default=1)
+
+    class Meta:
+        ordering = ["path"]
+
+    def __str__(self) -> str:
+        effect = f"at least {self.approvals} approval(s)"
+        return f"{self.path}: {effect if self.kind == self.Kind.APPROVALS else self.kind}"
