@@ -1,0 +1,83 @@
+"""The audit's tables. Triggers (triggers.py) let rows in, and never change or out."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+
+
+class DigestSet(models.Model):
+    """Stored once, since turn after turn runs with the same thousands of digests."""
+
+    fingerprint = models.CharField(max_length=64, unique=True)
+    size = models.IntegerField()
+
+
+class SetMember(models.Model):
+    digest_set = models.ForeignKey(DigestSet, models.DO_NOTHING, related_name="members")
+    digest = models.CharField(max_length=64, db_index=True)
+
+
+class Record(models.Model):
+    id = models.BigIntegerField("number", primary_key=True)  # 1, 2, 3, with no gap
+    time = models.DateTimeField(db_index=True)
+    kind = models.TextField(db_index=True)
+    actor = models.TextField(db_index=True)
+    project = models.TextField(db_index=True, blank=True)
+    digest_set = models.ForeignKey(DigestSet, models.DO_NOTHING, null=True)
+    # Text, because a JSON column may rewrite the bytes that were sealed.
+    details_json = models.TextField()
+    # How many versions were kept by then, so that none can vanish unnoticed.
+    versions_kept = models.BigIntegerField()
+    key_id = models.CharField(max_length=16)
+    seal = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Record {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:audit_record_change", args=[self.id])
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        try:
+            details = json.loads(self.details_json)
+        except ValueError:
+            details = None
+        # An altered record must still be shown and exported.
+        return details if isinstance(details, dict) else {"unreadable": self.details_json}
+
+    @property
+    def digests(self) -> list[str]:
+        return digests_in(self.digest_set_id)
+
+
+class Version(models.Model):
+    """An item as it was under one digest."""
+
+    id = models.BigIntegerField(primary_key=True)  # 1, 2, 3, with no gap
+    digest = models.CharField(max_length=64, unique=True)
+    path = models.TextField()
+    manifest = models.TextField()  # JSON: [path, executable, SHA-256] for each file
+    key_id = models.CharField(max_length=16)
+    seal = models.CharField(max_length=64)
+
+
+class Content(models.Model):
+    """A file's bytes, shared by every version that has them."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    data = models.BinaryField()
+
+
+def digests_in(digest_set_id: int | None) -> list[str]:
+    if digest_set_id is None:
+        return []
+    members = SetMember.objects.filter(digest_set_id=digest_set_id)
+    return sorted(members.values_list("digest", flat=True))

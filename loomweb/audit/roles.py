@@ -1,0 +1,9 @@
+"""Who may read the audit."""
+
+from django.contrib.auth.models import AnonymousUser, User
+
+AUDITOR_GROUP = "auditor"
+
+
+def may_audit(user: User | AnonymousUser) -> bool:
+    return user.is_active and (user.is_superuser or user.groups.filter(name=AUDITOR_GROUP).exists())

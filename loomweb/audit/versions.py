@@ -1,0 +1,52 @@
+"""Items' bytes, kept by digest so that they can be read long after the directory has changed."""
+
+import hashlib
+import json
+
+from loomweb.audit import chain
+from loomweb.audit.keys import current_key
+from loomweb.audit.models import Content, Version
+from loomweb.instructions.items import File, Item
+from loomweb.instructions.text import storable
+
+
+def keep(item: Item) -> None:
+    known = Version.objects.filter(digest=item.digest)
+    if known.exists():
+        return
+    key = current_key()
+    hashed = [(file, hashlib.sha256(file.content).hexdigest()) for file in item.files]
+    contents = {sha256: file.content for file, sha256 in hashed}
+    with chain.appending():
+        if known.exists():  # another writer was first
+            return
+        stored = set(Content.objects.filter(pk__in=contents).values_list("pk", flat=True))
+        Content.objects.bulk_create(
+            Content(sha256, data) for sha256, data in contents.items() if sha256 not in stored
+        )
+        version = Version(
+            id=count() + 1,
+            digest=item.digest,
+            path=storable(item.path),
+            manifest=json.dumps([[file.path, file.executable, sha256] for file, sha256 in hashed]),
+            key_id=key.id,
+        )
+        version.seal = chain.version_seal(key, version)
+        version.save(force_insert=True)
+
+
+def kept(digest: str) -> tuple[File, ...] | None:
+    """None if the version was never kept, or if its bytes are no longer what they were."""
+    version = Version.objects.filter(digest=storable(digest)).first()
+    if version is None:
+        return None
+    manifest = json.loads(version.manifest)
+    rows = Content.objects.filter(pk__in=[sha256 for _, _, sha256 in manifest])
+    contents = {hashlib.sha256(row.data).hexdigest(): bytes(row.data) for row in rows}
+    if any(sha256 not in contents for _, _, sha256 in manifest):
+        return None
+    return tuple(File(path, contents[sha256], executable) for path, executable, sha256 in manifest)
+
+
+def count() -> int:
+    return Version.objects.order_by("id").values_list("id", flat=True).last() or 0
