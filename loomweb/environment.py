@@ -17,6 +17,10 @@ def listed(name: str, default: str = "") -> list[str]:
     return [part.strip() for part in (os.environ.get(name) or default).split(",") if part.strip()]
 
 
+def skill_dirs() -> list[str]:
+    return listed("LOOMWEB_SKILL_DIRS", ".loom/skills")
+
+
 def real_path(text: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(text)))
 

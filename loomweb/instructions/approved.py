@@ -29,6 +29,7 @@ class Instructions:
     sources: tuple[Path, ...] = ()  # as in `Offer`
     skill_dirs: tuple[str, ...] = ()
     problems: int = 0  # how many of the project's items could not be read
+    own_problems: tuple[str, ...] = ()  # what is wrong under $LOOM_HOME
     cause: str = ""  # why no approval holds, if the fault is not the project's
     refused: bool = False  # the decision is `never`, so nothing is asked
     switched_off: frozenset[str] = frozenset()  # skills, by name

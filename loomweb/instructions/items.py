@@ -60,3 +60,9 @@ class Offer:
     problems: tuple[Problem, ...]
     # Absolute paths of every place that is or could become a source, and of what they link to.
     sources: tuple[Path, ...]
+
+    @property
+    def summary(self) -> str:
+        skills = sum(isinstance(item, Skill) for item in self.items)
+        parts = ["AGENTS.md"] * (len(self.items) - skills) + [f"{skills} skill(s)"] * bool(skills)
+        return ", ".join(parts) or "nothing"

@@ -1,0 +1,73 @@
+"""Unified diffs, of an item between two versions and of a file that a tool would change."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+from loomweb.instructions.hidden import made_visible
+from loomweb.instructions.items import File
+from loomweb.instructions.text import decode, encoding_of, is_binary, lines_of
+
+CONTEXT = 3
+# difflib can take far more than linear time. Past this many changed lines, show them replaced.
+COMPARED_LINES = 2000
+
+
+def item_diff(before: Sequence[File], after: Sequence[File]) -> str:
+    old, new = {file.path: file for file in before}, {file.path: file for file in after}
+    return "".join(file_diff(old.get(path), new.get(path)) for path in sorted(old | new))
+
+
+def file_diff(old: File | None, new: File | None) -> str:
+    if old == new:
+        return ""
+    lines = [
+        f"--- a/{made_visible(old.path)}" if old else "--- /dev/null",
+        f"+++ b/{made_visible(new.path)}" if new else "+++ /dev/null",
+    ]
+    before, after = old.content if old else b"", new.content if new else b""
+    if new and new.executable != bool(old and old.executable):
+        lines.append(f"\\ {'Now' if new.executable else 'No longer'} executable")
+    if any(file and is_opaque(file) for file in (old, new)):
+        lines.append(f"\\ Binary file: {len(before):,} bytes before, {len(after):,} after")
+    else:
+        changes = list(hunks(lines_of(decode(before)), lines_of(decode(after))))
+        if old and new and encoding_of(before) != encoding_of(after):
+            lines.append(f"\\ The encoding or its byte-order mark changed: {encoding_of(after).name}")
+        elif before != after and not changes:
+            lines.append("\\ Only the line ends changed")
+        lines += changes
+    return "\n".join(lines) + "\n"
+
+
+def is_opaque(file: File) -> bool:
+    # A NUL must not hide the change in a file that the model reads as text.
+    return is_binary(file.content) and not file.path.lower().endswith(".md")
+
+
+def hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    start = max(common_start(old, new) - CONTEXT, 0)
+    end = max(common_start(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if old == new:
+        return
+    groups: Sequence[Sequence[tuple[str, int, int, int, int]]]
+    if max(len(old), len(new)) > COMPARED_LINES:
+        groups = [[("replace", 0, len(old), 0, len(new))]]
+    else:
+        groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
+    for group in groups:
+        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = group[0], group[-1]
+        yield f"@@ -{span(start, old_from, old_to)} +{span(start, new_from, new_to)} @@"
+        for change, a, b, c, d in group:
+            yield from ((" " if change == "equal" else "-") + line for line in old[a:b])
+            if change != "equal":
+                yield from ("+" + line for line in new[c:d])
+
+
+def common_start(old: list[str], new: list[str]) -> int:
+    differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def span(offset: int, start: int, end: int) -> str:
+    return f"{offset + start + (end > start)},{end - start}"

@@ -1,0 +1,48 @@
+"""What the user is told of a chat's instructions. What is not approved is counted, never named."""
+
+from collections import Counter
+
+from loomweb.instructions.approved import Instructions
+from loomweb.instructions.reading import BODY_BYTES
+
+REASONS = {"untrusted": "this directory is not trusted", "changed": "changed since approval"}
+
+
+def context_line(instructions: Instructions) -> str:
+    parts = ["user AGENTS.md"] if instructions.user_notes else []
+    if instructions.project_notes:
+        parts.append("project AGENTS.md (trusted)")
+    elif any(item.kind == "notes" for item in instructions.withheld):
+        parts.append("project AGENTS.md (not loaded — untrusted)")
+    sources = Counter(map(instructions.source, instructions.skills.values()))
+    parts.append(f"skills: {sources['global']} global, {sources['project']} repo")
+    return "context: " + " · ".join(parts)
+
+
+def warnings_for(instructions: Instructions) -> list[str]:
+    warnings = []
+    skills: Counter[tuple[str, str]] = Counter()
+    for item in instructions.withheld:
+        if item.kind == "notes":
+            warnings.append(f"AGENTS.md was not loaded: {REASONS[item.reason]}")
+        else:
+            skills[folder_of(item.path, instructions.skill_dirs), item.reason] += 1
+    for (folder, reason), count in sorted(skills.items()):
+        these = f"1 skill in {folder} was" if count == 1 else f"{count} skills in {folder} were"
+        warnings.append(f"{these} not loaded: {REASONS[reason]}")
+    if instructions.cause:
+        warnings.append(instructions.cause)
+    if count := instructions.problems:
+        warnings.append(f"{count} item(s) could not be read: the review page says why")
+    warnings += instructions.own_problems
+    for notes in (instructions.user_notes, instructions.project_notes):
+        if notes and notes.cut:
+            whose = "your" if notes is instructions.user_notes else "the project's"
+            warnings.append(f"{whose} AGENTS.md was cut at {BODY_BYTES // 1024} KiB")
+    return warnings
+
+
+def folder_of(path: str, skill_dirs: tuple[str, ...]) -> str:
+    """As a person named it, since even the letter case on disk is the repository's to choose."""
+    folder = path.rpartition("/")[0].lower()
+    return next((named for named in skill_dirs if named.lower() == folder), "this project")

@@ -1,0 +1,62 @@
+"""What a directory offers now. It is read again only if something in it has changed."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Lock
+
+from loomweb.instructions.disk import Look
+from loomweb.instructions.items import Offer, Problem
+from loomweb.instructions.reading import Reading, digest_of
+
+CACHED_BYTES = 256 * 1024 * 1024
+CACHED_OFFERS = 256
+
+recent: OrderedDict[object, tuple[Look, Offer, int]] = OrderedDict()
+lock = Lock()
+
+
+def read_offer(root: Path, skill_dirs: Sequence[str], private: Sequence[Path] = ()) -> Offer:
+    """`private` folders are no part of the project, even if they lie inside it."""
+    if trouble := trouble_with(root):
+        sources = tuple(root / source for source in ("AGENTS.md", *skill_dirs))
+        return Offer(root, digest_of(), (), (Problem(".", trouble),), sources)
+
+    def in_project(path: Path) -> bool:
+        return path.is_relative_to(root) and not any(map(path.is_relative_to, private))
+
+    return remembered((root, *skill_dirs, *private), root, skill_dirs, in_project)
+
+
+def read_own(home: Path) -> Offer:
+    """The user's own instructions, whose links may lead anywhere."""
+    return remembered(home, home, ["skills"], lambda path: True)
+
+
+def trouble_with(root: Path) -> str:
+    if not os.path.isdir(root):
+        return "the directory has been moved or deleted"
+    if os.path.realpath(root) != str(root):
+        return "the directory has been replaced by a link"
+    if not os.access(root, os.R_OK | os.X_OK):
+        return "the directory cannot be read: permission denied"
+    return ""
+
+
+def remembered(
+    key: object, root: Path, skill_dirs: Sequence[str], allowed: Callable[[Path], bool]
+) -> Offer:
+    with lock:
+        if known := recent.get(key):
+            recent.move_to_end(key)
+    if known and known[0].still_holds():
+        return known[1]
+    reading = Reading(root, Look(allowed))
+    offer = reading.offer(skill_dirs)
+    with lock:
+        recent[key] = reading.look, offer, reading.size
+        size = sum(size for _, _, size in recent.values())
+        while len(recent) > 1 and (size > CACHED_BYTES or len(recent) > CACHED_OFFERS):
+            size -= recent.popitem(last=False)[1][2]
+    return offer
