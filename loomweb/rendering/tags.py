@@ -3,14 +3,32 @@
 from django import template
 from django.utils.safestring import SafeString
 
+from loomweb.instructions.diffs import is_opaque
+from loomweb.instructions.items import File
+from loomweb.instructions.text import decode
+from loomweb.rendering.diff import diff_html
 from loomweb.rendering.icons import icon
+from loomweb.rendering.source import anchor, plain_html, source_html
+
+SHOWN_BYTES = 1024 * 1024  # of one file; a larger one is read raw
 
 register = template.Library()
 register.simple_tag(icon)
+register.filter("anchor", anchor)
+register.filter("diff", diff_html)
+register.filter("revealed", plain_html)
 
 
 @register.simple_tag(takes_context=True)
 def current(context: template.Context, section: str) -> SafeString:
-    """Marks the header's link to the section that this page is in."""
+    """Marks the link to the section that this page is in."""
     inside = context["request"].path.startswith(section)
     return SafeString(' aria-current="true"' if inside else "")
+
+
+@register.filter
+def source(file: File) -> str:
+    """Empty for a file that cannot be shown in the page."""
+    if is_opaque(file) or len(file.content) > SHOWN_BYTES:
+        return ""
+    return source_html(file.path, decode(file.content))

@@ -1,0 +1,92 @@
+"""A unified diff as numbered, coloured lines, with the changed words marked."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from django.utils.safestring import SafeString
+
+from loomweb.instructions.text import lines_of
+from loomweb.rendering.source import plain_html, revealed
+
+HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+WORD = re.compile(r"\w+|\s+|.")
+COMPARED_LENGTH = 600  # of a line; comparing words takes more than linear time
+COMPARED_LINES = 200
+ALIKE = 0.4
+
+
+def diff_html(diff: str) -> SafeString:
+    return SafeString(f'<div class="lines diff">{"".join(rows(iter(lines_of(diff))))}</div>')
+
+
+def rows(lines: Iterator[str]) -> Iterator[str]:
+    old_name = ""
+    for line in lines:
+        if line.startswith("--- "):
+            old_name = line[4:].removeprefix("a/")
+        elif line.startswith("+++ "):
+            name = line[4:].removeprefix("b/")
+            if "/dev/null" in (old_name, name):
+                name = f"{old_name} (deleted)" if name == "/dev/null" else f"{name} (new)"
+            yield f'<div class="diff-file">{plain_html(name)}</div>'
+        elif header := HUNK.match(line):
+            if int(header[1]) > 1:
+                yield '<div class="diff-note">⋯</div>'
+            yield from hunk_rows(header, lines)
+        else:
+            yield note(line)
+
+
+def note(line: str) -> str:
+    text = line.removeprefix("\\ ")
+    return f'<div class="diff-note">{plain_html(text)}</div>'
+
+
+def hunk_rows(header: re.Match[str], lines: Iterator[str]) -> Iterator[str]:
+    """Counts lines, because a removed `-- x` looks just like a file's header."""
+    old, new = int(header[1]), int(header[3])
+    old_end, new_end = old + int(header[2] or 1), new + int(header[4] or 1)
+    removed: list[tuple[int, str]] = []
+    added: list[tuple[int, str]] = []
+    while (old < old_end or new < new_end) and (line := next(lines, None)) is not None:
+        if line.startswith("-"):
+            removed.append((old, line[1:]))
+            old += 1
+        elif line.startswith("+"):
+            added.append((new, line[1:]))
+            new += 1
+        elif line.startswith(" "):
+            yield from changed_rows(removed, added)
+            yield f'<div class="line" data-old="{old}" data-line="{new}">{plain_html(line[1:])}</div>'
+            removed, added, old, new = [], [], old + 1, new + 1
+        else:
+            yield from changed_rows(removed, added)
+            yield note(line)
+            removed, added = [], []
+    yield from changed_rows(removed, added)
+
+
+def changed_rows(removed: list[tuple[int, str]], added: list[tuple[int, str]]) -> Iterator[str]:
+    pairs = zip(removed[:COMPARED_LINES], added, strict=False)
+    marked = [marked_words(old, new) for (_, old), (_, new) in pairs]
+    sides = [("removed", "old", "−", removed), ("added", "line", "+", added)]
+    for side, (name, column, sign, lines) in enumerate(sides):
+        for index, (number, text) in enumerate(lines):
+            html = marked[index][side] if index < len(marked) else plain_html(text)
+            yield (
+                f'<div class="line {name}" data-{column}="{number}">'
+                f'<span class="sign">{sign}</span>{html}</div>'
+            )
+
+
+def marked_words(old: str, new: str) -> tuple[str, str]:
+    if max(len(old), len(new)) <= COMPARED_LENGTH:
+        before, after = WORD.findall(old), WORD.findall(new)
+        matcher = SequenceMatcher(None, before, after, autojunk=False)
+        if matcher.ratio() >= ALIKE:
+            changes = [(op != "equal", *where) for op, *where in matcher.get_opcodes()]
+            olds = [("word" * differs, "".join(before[a:b])) for differs, a, b, _, _ in changes]
+            news = [("word" * differs, "".join(after[c:d])) for differs, _, _, c, d in changes]
+            return "".join(revealed(old, olds)), "".join(revealed(new, news))
+    return plain_html(old), plain_html(new)
