@@ -42,7 +42,7 @@ class Record(models.Model):
         return f"Record {self.id}"
 
     def get_absolute_url(self) -> str:
-        return reverse("admin:audit_record_change", args=[self.id])
+        return reverse("admin:audit_record", args=[self.id])
 
     @cached_property
     def details(self) -> dict[str, Any]:

@@ -1,0 +1,98 @@
+"""The panel's overview, its page for one version, and the check of the chain."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from loomweb.audit import overview, versions
+from loomweb.audit.models import Record
+from loomweb.audit.panel.records import with_digest
+from loomweb.audit.verify import verify
+from loomweb.errors import NotFound
+from loomweb.instructions.diffs import item_diff
+from loomweb.instructions.items import File
+from loomweb.rendering.raw import download
+
+DAYS = 30
+APPROVING = ["decision.always", "decision.follow", "decision.chat", "import.always", "follow.change"]
+REFUSING = [
+    *("decision.no", "decision.never", "decision.forget", "decision.withdraw"),
+    *("import.never", "import.forget"),
+]
+
+
+@dataclass
+class Day:
+    date: date
+    approving: int = 0
+    refusing: int = 0
+
+
+def recent_days() -> list[Day]:
+    first = timezone.now().date() - timedelta(days=DAYS - 1)
+    days = [Day(first + timedelta(days=offset)) for offset in range(DAYS)]
+    recent = Record.objects.filter(
+        kind__in=APPROVING + REFUSING,
+        time__range=(datetime.combine(first, time.min, UTC), timezone.now()),
+    )
+    counts = recent.annotate(day=TruncDate("time")).values_list("day", "kind").order_by()
+    for day, kind, count in counts.annotate(count=Count("id")):
+        if kind in APPROVING:
+            days[(day - first).days].approving += count
+        else:
+            days[(day - first).days].refusing += count
+    return days
+
+
+def overview_page(request: HttpRequest) -> HttpResponse:
+    projects, days = overview.projects(), recent_days()
+    context = {
+        "trusted": [project for project in projects if project.loading],
+        "waiting": [project for project in projects if project.waiting],
+        "days": days,
+        "busiest": max(day.approving + day.refusing for day in days),
+        "latest": Record.objects.filter(kind__in=APPROVING + REFUSING)
+        .select_related("digest_set")
+        .order_by("-id")[:8],
+    }
+    return render(request, "audit/overview.html", context)
+
+
+@require_POST
+def verify_chain(request: HttpRequest) -> HttpResponse:
+    return render(request, "audit/verdict.html", {"verdict": verify(request.POST.get("head", ""))})
+
+
+def kept_files(digest: str) -> tuple[File, ...]:
+    if (files := versions.kept(digest)) is None:
+        raise NotFound(f"no text is kept under the digest {digest[:64]}")
+    return files
+
+
+def version_page(request: HttpRequest, digest: str) -> HttpResponse:
+    files = kept_files(digest)
+    records = with_digest(Record.objects.select_related("digest_set").order_by("-id"), digest)
+    decisions = list(records.exclude(kind="turn")[:100])
+    earlier = (record.details.get("previous", {}).get(digest) for record in decisions)
+    previous = request.GET.get("against") or next(filter(None, earlier), "")
+    context = {
+        "digest": digest,
+        "files": files,
+        "previous": previous,
+        "diff": item_diff(kept_files(previous), files) if previous else "",
+        "decisions": decisions,
+        "turns": Paginator(records.filter(kind="turn"), 50).get_page(request.GET.get("page")),
+        "approved_in": [project for project in overview.projects() if digest in project.approved],
+    }
+    return render(request, "audit/version.html", context)
+
+
+def raw_file(request: HttpRequest, digest: str) -> HttpResponse:
+    return download(kept_files(digest), request.GET.get("file", ""))
