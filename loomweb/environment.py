@@ -6,6 +6,7 @@ import secrets
 import shutil
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,6 +16,19 @@ from loomweb.errors import BadInput
 
 def listed(name: str, default: str = "") -> list[str]:
     return [part.strip() for part in (os.environ.get(name) or default).split(",") if part.strip()]
+
+
+def number(name: str, least: int) -> int | None:
+    if not (text := os.environ.get(name, "").strip()):
+        return None
+    if not text.isdecimal() or not least <= int(text[:12]) < 10**9:
+        raise BadInput(f"{name} is {text!r}: give a whole number of at least {least}")
+    return int(text)
+
+
+def require_cluster_extra(module: str, setting: str) -> None:
+    if find_spec(module) is None:
+        raise BadInput(f"{setting} needs the cluster extra: pip install '.[cluster]' in a checkout")
 
 
 def skill_dirs() -> list[str]:

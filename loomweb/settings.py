@@ -3,27 +3,34 @@
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 import django_stubs_ext
 
-from loomweb import environment
+from loomweb import addresses, environment
+from loomweb.errors import BadInput
+from loomweb.instructions.typed_paths import typed_skill_dir
 
 django_stubs_ext.monkeypatch()
 
 LOOM_HOME = environment.loom_home()
 DATA = environment.data_folder()
 MODEL = os.environ.get("LOOMWEB_MODEL", "").strip()
-SKILL_DIRS = environment.listed("LOOMWEB_SKILL_DIRS", ".loom/skills")
+CONTEXT = environment.number("LOOMWEB_CONTEXT", least=1024)
+SKILL_DIRS = [typed_skill_dir(folder) for folder in environment.skill_dirs()]
 TOOLCHAINS = [environment.real_path(path) for path in environment.listed("LOOMWEB_TOOLCHAINS")]
 ALLOW_UNSANDBOXED = os.environ.get("LOOMWEB_ALLOW_UNSANDBOXED") == "1"
-PUBLIC_URL = os.environ.get("LOOMWEB_PUBLIC_URL", "").strip().rstrip("/")
+PUBLIC_URL = os.environ.get("LOOMWEB_PUBLIC_URL", "").strip()
+PUBLIC_URL = PUBLIC_URL and addresses.origin_of(PUBLIC_URL)
 TEAM_SERVER = bool(PUBLIC_URL)
 PROJECT_ROOTS = [
     environment.real_path(path) for path in environment.listed("LOOMWEB_PROJECT_ROOTS")
 ]
 DATABASE_URL = os.environ.get("LOOMWEB_DATABASE_URL", "")
 REDIS_URL = os.environ.get("LOOMWEB_REDIS_URL", "")
+OIDC_ISSUER = os.environ.get("LOOMWEB_OIDC_ISSUER", "")
+PROXIES = environment.listed("LOOMWEB_PROXIES", "127.0.0.1,::1")
 
 DEBUG = False
 SECRET_KEY = environment.secret(DATA / "secret-key")
@@ -38,7 +45,7 @@ INSTALLED_APPS = [
     "loomweb.trust",
     "loomweb.accounts",
     "loomweb.audit",
-    "django.contrib.admin",
+    "loomweb.audit.apps.PanelConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -63,13 +70,18 @@ MIDDLEWARE = [
 
 DATABASES: dict[str, Any]
 if DATABASE_URL:
-    DATABASES = {"default": dj_database_url.parse(DATABASE_URL)}
+    if not DATABASE_URL.startswith(("postgres://", "postgresql://")):
+        raise BadInput("LOOMWEB_DATABASE_URL must start with postgresql://")
+    environment.require_cluster_extra("psycopg", "LOOMWEB_DATABASE_URL")
+    try:
+        DATABASES = {"default": dj_database_url.parse(DATABASE_URL)}
+    except ValueError:
+        raise BadInput("LOOMWEB_DATABASE_URL is malformed: percent-encode its password") from None
 else:
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": DATA / "loomweb.sqlite3",
-            "CONN_MAX_AGE": None,
             "OPTIONS": {
                 # A deferred transaction that starts to write fails at once if another has.
                 "transaction_mode": "IMMEDIATE",
@@ -95,6 +107,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "loomweb.accounts.context.header",
+                "loomweb.trust.inbox.header",
             ],
             "builtins": ["django.templatetags.static", "loomweb.rendering.tags"],
         },
@@ -108,6 +122,54 @@ WHITENOISE_MAX_AGE = 0  # names carry no hash, so browsers must revalidate
 
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
+SESSION_COOKIE_NAME = "loomweb_session"  # cookies are shared by every port of localhost
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
+    for rule in ("MinimumLength", "CommonPassword")
+]
+
+if TEAM_SERVER:
+    ALLOWED_HOSTS.append(addresses.bracketed(urlsplit(PUBLIC_URL).hostname or ""))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    # Probes and scripts on the server itself reach it without the proxy.
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^api/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+if OIDC_ISSUER:
+    INSTALLED_APPS += [
+        "allauth",
+        "allauth.account",
+        "allauth.socialaccount",
+        "allauth.socialaccount.providers.openid_connect",
+    ]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    ACCOUNT_EMAIL_VERIFICATION = SOCIALACCOUNT_EMAIL_VERIFICATION = "none"
+    SOCIALACCOUNT_ADAPTER = "loomweb.accounts.oidc.InvitedOnly"
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "OAUTH_PKCE_ENABLED": True,
+            "APP": {
+                "provider_id": "sso",
+                "name": "Single sign-on",
+                "client_id": os.environ.get("LOOMWEB_OIDC_CLIENT_ID", ""),
+                "secret": os.environ.get("LOOMWEB_OIDC_CLIENT_SECRET", ""),
+                "settings": {"server_url": OIDC_ISSUER.rstrip("/")},
+            },
+        }
+    }
+
+if REDIS_URL:
+    if not DATABASE_URL:
+        raise BadInput("LOOMWEB_REDIS_URL needs LOOMWEB_DATABASE_URL: workers share PostgreSQL")
+    if not REDIS_URL.startswith(("redis://", "rediss://", "unix://")):
+        raise BadInput("LOOMWEB_REDIS_URL must start with redis://, rediss:// or unix://")
+    environment.require_cluster_extra("procrastinate", "LOOMWEB_REDIS_URL")
+    INSTALLED_APPS.append("procrastinate.contrib.django")
 
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -1,3 +1,19 @@
-from django.urls import URLPattern
+from django.conf import settings
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns: list[URLPattern] = []
+from loomweb.accounts import people, views
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("sign-in", views.sign_in, name="sign-in"),
+    path("sign-in/<slug:secret>", views.follow_sign_in_link, name="sign-in-link"),
+    path("welcome/<slug:secret>", views.follow_password_link, name="password-link"),
+    path("sign-out", views.sign_out, name="sign-out"),
+    path("account", views.account, name="account"),
+    path("account/password", views.change_password, name="change-password"),
+    path("account/tokens", views.create_token, name="create-token"),
+    path("account/tokens/<int:token_id>/revoke", views.revoke_token, name="revoke-token"),
+    path("people", people.people, name="people"),
+    path("people/<int:user_id>", people.change_person, name="change-person"),
+]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("", include("allauth.socialaccount.providers.openid_connect.urls")))

@@ -55,8 +55,3 @@ def may_manage(user: User, project: Project) -> bool:
 def require_manager(user: User, project: Project) -> None:
     if not user.is_superuser:
         require_role(user, project, Role.APPROVER)
-
-
-def require_admin(user: User, act: str) -> None:
-    if not user.is_superuser:
-        raise NotAllowed(f"only an admin can {act}")

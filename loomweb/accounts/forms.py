@@ -1,0 +1,31 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm
+
+from loomweb.accounts import throttle
+
+SITE_ROLES = [("user", "User"), ("auditor", "Auditor"), ("admin", "Admin")]
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "That name and password do not match an active account.",
+    }
+
+    def clean(self) -> dict[str, Any]:
+        assert self.request
+        if self.errors:  # no password is tried, so none may be forgiven
+            return self.cleaned_data
+        with throttle.attempt(self.request, self.cleaned_data["username"]):
+            return super().clean()
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=SITE_ROLES)
+
+
+class InvitationForm(RoleForm):
+    name = forms.CharField(max_length=150, label="User name")
+    email = forms.EmailField(required=False, label="Email, for single sign-on")

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from loomweb.accounts import actions
+from loomweb.accounts.credentials import user_named
+from loomweb.command import LoomwebCommand
+from loomweb.errors import BadInput
+
+
+class Command(LoomwebCommand):
+    help = "Print a new API token for a user."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--label", default="command line", help="shown on the account page")
+
+    def handle(self, *, name: str, label: str, **options: Any) -> None:
+        actor = actions.owner().username
+        user = user_named(name)
+        if not user.is_active:
+            raise BadInput(f"{user} is disabled: an admin can enable them on the People page")
+        self.stdout.write(actions.create_token(user, label, actor=actor))

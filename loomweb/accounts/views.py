@@ -1,0 +1,109 @@
+"""Signing in, and a person's own account."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from loomweb.accounts import actions
+from loomweb.accounts.credentials import live_link, person
+from loomweb.accounts.forms import SignInForm
+from loomweb.accounts.models import Link
+from loomweb.accounts.signals import announce
+
+sign_in = LoginView.as_view(
+    template_name="accounts/sign_in.html",
+    authentication_form=SignInForm,
+    extra_context={"single_sign_on": bool(settings.OIDC_ISSUER), "team": settings.TEAM_SERVER},
+)
+
+
+def start_session(request: HttpRequest, user: User) -> None:
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+
+
+def dead_link(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/dead_link.html", status=404)
+
+
+@login_not_required
+@require_GET
+def follow_sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if link := live_link(secret, Link.Purpose.SIGN_IN):
+        actions.spend(link)
+        start_session(request, link.user)
+    elif not request.user.is_authenticated:
+        return dead_link(request)
+    target = request.GET.get("next", "")
+    is_ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
+    return redirect(target if is_ours else "/")
+
+
+@login_not_required
+@never_cache
+def follow_password_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if (link := live_link(secret, Link.Purpose.PASSWORD)) is None:
+        return dead_link(request)
+    form = SetPasswordForm(link.user, request.POST or None)
+    if form.is_valid():
+        actions.set_password(link.user, form.cleaned_data["new_password1"], link)
+        start_session(request, link.user)
+        return redirect("/")
+    return render(request, "accounts/set_password.html", {"form": form, "invited": link.user})
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    user = person(request)
+    auth.logout(request)
+    announce(user.pk)
+    return redirect("sign-in")
+
+
+def password_form(user: User, data: Any = None) -> SetPasswordForm[User]:
+    form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, data)
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
+    return form
+
+
+@never_cache
+def account(request: HttpRequest, **context: object) -> HttpResponse:
+    user = person(request)
+    defaults = {"form": password_form(user), "tokens": user.tokens.all()}
+    return render(request, "accounts/account.html", defaults | context)
+
+
+@require_POST
+def change_password(request: HttpRequest) -> HttpResponse:
+    user = person(request)
+    form = password_form(user, request.POST)
+    if not form.is_valid():
+        return account(request, form=form)
+    actions.set_password(user, form.cleaned_data["new_password1"])
+    auth.update_session_auth_hash(request, user)
+    messages.success(request, "Your password is set. Your other sessions are signed out.")
+    return redirect("account")
+
+
+@require_POST
+def create_token(request: HttpRequest) -> HttpResponse:
+    user = person(request)
+    secret = actions.create_token(user, request.POST.get("label", ""), actor=user.username)
+    return account(request, new_token=secret)
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    actions.revoke_token(person(request), token_id)
+    messages.success(request, "The token is revoked.")
+    return redirect("account")
