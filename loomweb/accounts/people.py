@@ -12,7 +12,8 @@ from loomweb.accounts import actions
 from loomweb.accounts.credentials import person, require_admin
 from loomweb.accounts.forms import SITE_ROLES, InvitationForm, RoleForm
 from loomweb.accounts.models import Link
-from loomweb.errors import BadInput, Refusal
+from loomweb.errors import BadInput
+from loomweb.forms import refusals_on
 
 
 def admin_behind(request: HttpRequest) -> User:
@@ -38,11 +39,9 @@ def people(request: HttpRequest) -> HttpResponse:
     admin = admin_behind(request)
     form = InvitationForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form, "name"):
             user = actions.add_user(**form.cleaned_data, actor=admin.username)
             return page(request, InvitationForm(), invited=user)
-        except Refusal as refusal:
-            form.add_error("name", str(refusal))
     return page(request, form)
 
 

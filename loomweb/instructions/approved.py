@@ -32,6 +32,7 @@ class Instructions:
     own_problems: tuple[str, ...] = ()  # what is wrong under $LOOM_HOME
     cause: str = ""  # why no approval holds, if the fault is not the project's
     refused: bool = False  # the decision is `never`, so nothing is asked
+    followed: bool = False  # edits load unread
     switched_off: frozenset[str] = frozenset()  # skills, by name
 
     @property

@@ -6,7 +6,7 @@ from django.dispatch import Signal
 # project_id. Sent after commit, whenever what loads, waits or who belongs may have changed.
 trust_changed = Signal()
 
-# user, project, chat_id. Sent before a `chat` decision; a receiver raises to refuse that chat.
+# user, project, chat_id. Sent before a `chat` decision. Its one receiver gives the id, or refuses.
 chat_named = Signal()
 
 

@@ -1,3 +1,29 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from loomweb.trust.views import history, projects, review, rules
+
+of_a_project = [
+    path("settings", projects.configure, name="configure-project"),
+    path("skill-dirs", projects.add_skill_dirs, name="add-skill-dirs"),
+    path("members", projects.set_member, name="set-member"),
+    path("members/remove", projects.remove_member, name="remove-member"),
+    path("remove", projects.remove_project, name="remove-project"),
+    path("review", review.review_page, name="review"),
+    path("review/<slug:digest>", review.item_text, name="item-text"),
+    path("review/<slug:digest>/raw", review.item_file, name="item-file"),
+    path("decide", review.decide, name="decide"),
+    path("withdraw", review.withdraw, name="withdraw"),
+    path("request", review.request_review, name="request-review"),
+    path("history", history.history_page, name="history"),
+    path("compare", history.compare_page, name="compare"),
+]
+
+urlpatterns = [
+    path("projects", projects.project_list, name="projects"),
+    path("projects/example", projects.add_example, name="add-example"),
+    path("projects/<int:project_id>", projects.project_page, name="project"),
+    path("projects/<int:project_id>/", include(of_a_project)),
+    path("inbox", projects.inbox, name="inbox"),
+    path("rules", rules.rules_page, name="rules"),
+    path("rules/<int:rule_id>/remove", rules.remove_rule, name="remove-rule"),
+]

@@ -1,0 +1,16 @@
+"""Joins a form to an action, so that a refusal shows beside what was typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.forms import BaseForm
+
+from loomweb.errors import Refusal
+
+
+@contextmanager
+def refusals_on(form: BaseForm, field: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(field, str(refusal))

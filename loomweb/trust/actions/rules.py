@@ -1,0 +1,43 @@
+"""An admin's rules for the projects under a path."""
+
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from loomweb.accounts.credentials import require_admin
+from loomweb.audit.actions import record
+from loomweb.errors import BadInput, NotFound
+from loomweb.instructions.typed_paths import typed_path
+from loomweb.trust.actions.projects import MOST_APPROVALS
+from loomweb.trust.mirror import look_again
+from loomweb.trust.models import PathRule, Project
+
+
+def set_rule(user: User, typed: str, kind: PathRule.Kind, approvals: int = 1) -> PathRule:
+    require_admin(user, "set rules")
+    path = str(typed_path(typed))
+    if kind != PathRule.Kind.APPROVALS:
+        approvals = 1
+    if not 1 <= approvals <= MOST_APPROVALS:
+        raise BadInput(f"approvals is {approvals}: give 1 to {MOST_APPROVALS}")
+    with transaction.atomic():
+        values = {"kind": kind, "approvals": approvals}
+        rule, _ = PathRule.objects.update_or_create(path=path, defaults=values)
+        record("rule.set", actor=user.username, project=path, rule=kind, approvals=approvals)
+    look_again(projects_under(path))
+    return rule
+
+
+def remove_rule(user: User, rule_id: int) -> None:
+    require_admin(user, "remove rules")
+    if (rule := PathRule.objects.filter(pk=rule_id).first()) is None:
+        raise NotFound(f"there is no rule {rule_id}")
+    with transaction.atomic():
+        rule.delete()
+        record("rule.removed", actor=user.username, project=rule.path, rule=rule.kind)
+    look_again(projects_under(rule.path))
+
+
+def projects_under(path: str) -> list[int]:
+    return [project.pk for project in Project.objects.all() if project.root.is_relative_to(Path(path))]

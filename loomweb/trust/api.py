@@ -1,0 +1,215 @@
+"""Projects, reviews and decisions over JSON."""
+
+from typing import Literal
+
+from django.http import HttpRequest
+from ninja import Router, Schema, Status
+
+from loomweb.accounts.credentials import person, require_admin
+from loomweb.instructions.scan import described
+from loomweb.trust.access import project_for, projects_of
+from loomweb.trust.actions import decisions, projects, rules
+from loomweb.trust.mirror import Sight, look
+from loomweb.trust.models import Choice, PathRule, Project, Role, State
+from loomweb.trust.places import completions
+from loomweb.trust.review import review_of
+
+router = Router(tags=["trust"])
+
+
+class ProjectOut(Schema):
+    id: int
+    path: str
+    name: str
+    state: State
+    required_approvals: int
+    skill_dirs: list[str]
+    warning: str = ""
+
+
+class ItemOut(Schema):
+    kind: Literal["notes", "skill"]
+    path: str
+    digest: str
+    name: str | None = None
+    description: str | None = None
+    tokens: int
+    warnings: list[str]
+    status: Literal["new", "changed", "approved"]
+    diff: str | None = None
+    approved_by: list[str]
+    still_needed: int
+
+
+class ProblemOut(Schema):
+    path: str
+    message: str
+
+
+class ReviewOut(Schema):
+    digest: str
+    items: list[ItemOut]
+    problems: list[ProblemOut]
+
+
+class MemberOut(Schema):
+    username: str
+    role: Role
+
+
+class PathIn(Schema):
+    path: str
+
+
+class SettingsIn(Schema):
+    required_approvals: int | None = None
+    skill_dirs: list[str] | None = None
+
+
+class RoleIn(Schema):
+    role: Role
+
+
+class CommentIn(Schema):
+    comment: str = ""
+
+
+class WithdrawalIn(CommentIn):
+    digest: str
+
+
+class DecisionIn(CommentIn):
+    decision: Choice
+    digest: str | None = None
+    items: list[str] | None = None
+    chat: str | None = None
+
+
+class RuleIn(PathIn):
+    kind: PathRule.Kind
+    approvals: int = 1
+
+
+class RuleOut(RuleIn):
+    id: int
+
+
+def presented(sight: Sight) -> ProjectOut:
+    project = ProjectOut.from_orm(sight.project)
+    project.required_approvals = sight.tally.policy.required
+    project.warning = sight.cause or sight.unmirrored
+    return project
+
+
+def seen(request: HttpRequest, project_id: int) -> Sight:
+    return look(project_for(person(request), project_id).pk)
+
+
+@router.get("/projects", response=list[ProjectOut])
+def list_projects(request: HttpRequest) -> list[ProjectOut]:
+    return [presented(look(project.pk)) for project in projects_of(person(request))]
+
+
+@router.post("/projects", response=ProjectOut)
+def register_project(request: HttpRequest, body: PathIn) -> ProjectOut:
+    return presented(projects.register(person(request), body.path))
+
+
+@router.get("/projects/{int:project_id}", response=ProjectOut)
+def get_project(request: HttpRequest, project_id: int) -> ProjectOut:
+    return presented(seen(request, project_id))
+
+
+@router.patch("/projects/{int:project_id}", response=ProjectOut)
+def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> ProjectOut:
+    user = person(request)
+    return presented(projects.configure(user, project_id, body.required_approvals, body.skill_dirs))
+
+
+@router.delete("/projects/{int:project_id}", response={204: None})
+def remove_project(request: HttpRequest, project_id: int) -> Status[None]:
+    projects.remove(person(request), project_id)
+    return Status(204, None)
+
+
+@router.get("/projects/{int:project_id}/members", response=list[MemberOut])
+def list_members(request: HttpRequest, project_id: int) -> list[MemberOut]:
+    members = project_for(person(request), project_id).memberships.select_related("user")
+    return [MemberOut(username=member.user.username, role=Role(member.role)) for member in members]
+
+
+@router.put("/projects/{int:project_id}/members/{username}", response=MemberOut)
+def set_member(request: HttpRequest, project_id: int, username: str, body: RoleIn) -> MemberOut:
+    projects.set_member(person(request), project_id, username, body.role)
+    return MemberOut(username=username, role=body.role)
+
+
+@router.delete("/projects/{int:project_id}/members/{username}", response={204: None})
+def remove_member(request: HttpRequest, project_id: int, username: str) -> Status[None]:
+    projects.remove_member(person(request), project_id, username)
+    return Status(204, None)
+
+
+@router.get("/projects/{int:project_id}/review", response=ReviewOut, exclude_none=True)
+def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
+    sight = seen(request, project_id)
+    items = [
+        described(reviewed.item, reviewed.findings)
+        | {
+            "status": reviewed.status,
+            "diff": reviewed.diff or None,
+            "approved_by": reviewed.approved_by,
+            "still_needed": reviewed.still_needed,
+        }
+        for reviewed in review_of(sight)
+    ]
+    return {"digest": sight.offer.digest, "items": items, "problems": sight.offer.problems}
+
+
+@router.post("/projects/{int:project_id}/trust", response=ProjectOut)
+def decide(request: HttpRequest, project_id: int, body: DecisionIn) -> ProjectOut:
+    """`always`, `follow` and `chat` need the `digest` of the review that was read."""
+    sight = decisions.decide(
+        person(request),
+        project_id,
+        body.decision,
+        digest=body.digest or "",
+        paths=body.items,
+        chat=body.chat or "",
+        comment=body.comment,
+    )
+    return presented(sight)
+
+
+@router.post("/projects/{int:project_id}/withdraw", response=ProjectOut)
+def withdraw(request: HttpRequest, project_id: int, body: WithdrawalIn) -> ProjectOut:
+    """Ends every approval of one item's digest."""
+    return presented(decisions.withdraw(person(request), project_id, body.digest, body.comment))
+
+
+@router.post("/projects/{int:project_id}/requests", response=ProjectOut)
+def request_review(request: HttpRequest, project_id: int, body: CommentIn) -> ProjectOut:
+    return presented(decisions.request_review(person(request), project_id, body.comment))
+
+
+@router.get("/paths", response=list[str])
+def complete_path(request: HttpRequest, start: str = "") -> list[str]:
+    others = Project.objects.exclude(pk__in=projects_of(person(request)))
+    return completions(start[:2000], hidden=[project.root for project in others])
+
+
+@router.get("/rules", response=list[RuleOut])
+def list_rules(request: HttpRequest) -> list[PathRule]:
+    require_admin(person(request), "list rules")
+    return list(PathRule.objects.all())
+
+
+@router.put("/rules", response=RuleOut)
+def set_rule(request: HttpRequest, body: RuleIn) -> PathRule:
+    return rules.set_rule(person(request), body.path, body.kind, body.approvals)
+
+
+@router.delete("/rules/{int:rule_id}", response={204: None})
+def remove_rule(request: HttpRequest, rule_id: int) -> Status[None]:
+    rules.remove_rule(person(request), rule_id)
+    return Status(204, None)

@@ -1,0 +1,27 @@
+"""A small project to try Loomweb on."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from loomweb.errors import BadInput
+
+BUNDLED = Path(__file__).parent.parent / "example"
+
+
+def example_for(user: User) -> Path:
+    """A copy, made once, that the agent may change."""
+    if settings.TEAM_SERVER and settings.PROJECT_ROOTS:
+        place = settings.PROJECT_ROOTS[0]
+    else:
+        place = settings.LOOM_HOME.parent if settings.LOOM_HOME else tempfile.mkdtemp()
+    folder = Path(place, "loomweb-example" if user.username == "owner" else f"loomweb-example-{user.pk}")
+    try:
+        if not folder.exists():
+            shutil.copytree(BUNDLED, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    except OSError as error:
+        raise BadInput(f"cannot copy the example to {folder}: {error.strerror or error}") from error
+    return folder

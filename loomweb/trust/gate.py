@@ -1,0 +1,47 @@
+"""The trust gate: the only way from a directory to the agent's instructions."""
+
+from django.conf import settings
+
+from loomweb.instructions.approved import Instructions, Withheld
+from loomweb.instructions.offer import read_own, trouble_with
+from loomweb.trust import mirror
+from loomweb.trust.tally import tally_of
+
+
+def load(project_id: int, chat: str) -> Instructions:
+    sight = mirror.look(project_id)
+    project, offer, tally = sight.project, sight.offer, sight.tally
+    if not sight.cause and project.approvals.filter(chat=chat, voided=False).exists():
+        tally = tally_of(project, chat, tally.policy)
+    own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
+    trouble = trouble_with(project.root)
+    return Instructions(
+        root=project.root,
+        home=settings.LOOM_HOME,
+        own=own.items if own else (),
+        project=tuple(item for item in offer.items if item.digest in tally.standing),
+        withheld=tuple(
+            Withheld(item.kind, item.path, "changed" if item.path in tally.latest else "untrusted")
+            for item in offer.items
+            if item.digest not in tally.standing
+        ),
+        approved=tally.standing,
+        sources=offer.sources,
+        skill_dirs=tuple(project.skill_dirs),
+        problems=0 if trouble else len(offer.problems),
+        own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),
+        cause=trouble or sight.cause,
+        refused=tally.policy.refused,
+        followed=tally.policy.follows(project),
+    )
+
+
+def standing(project_id: int, chat: str) -> frozenset[str]:
+    """What is still approved, asked before each request. It reads the directory only if it must."""
+    project = mirror.current(project_id)
+    entry, cause = mirror.stored_entry(project)
+    if cause:
+        return frozenset()
+    if entry not in (project.mirrored, project.intended):
+        project = mirror.look(project_id).project
+    return tally_of(project, chat).standing

@@ -1,0 +1,25 @@
+"""What waits for an approver. It goes by each project's last look, so it reads no directory."""
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from loomweb.trust.models import Approval, Project, Role
+
+
+def approved_by(user: User) -> list[Project]:
+    """The projects in which the user is an approver."""
+    return list(Project.objects.filter(memberships__user=user, memberships__role=Role.APPROVER))
+
+
+def inbox_of(user: User) -> list[Project]:
+    projects = [project for project in approved_by(user) if project.waiting]
+    if not projects:
+        return []
+    mine = Approval.objects.filter(project__in=projects, approver=user, voided=False)
+    voted = set(mine.filter(chat="", unread=False).values_list("project_id", "digest"))
+    return [p for p in projects if any((p.pk, digest) not in voted for digest in p.waiting)]
+
+
+def header(request: HttpRequest) -> dict[str, object]:
+    user = request.user
+    return {"inbox_count": lambda: len(inbox_of(user)) if isinstance(user, User) else 0}

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from loomweb.accounts.actions import owner
+from loomweb.command import LoomwebCommand
+from loomweb.instructions.typed_paths import typed_path
+from loomweb.trust.actions.decisions import decide
+from loomweb.trust.actions.projects import register
+from loomweb.trust.models import Choice
+
+EFFECTS = {
+    Choice.ALWAYS: "approve exactly what it holds now",
+    Choice.FOLLOW: "load whatever it holds, edits included",
+    Choice.NEVER: "void its approvals, and stop asking",
+    Choice.FORGET: "void its approvals, and ask again",
+}
+
+
+class Command(LoomwebCommand):
+    help = "Register a directory and decide on it, as owner."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("directory")
+        choices = parser.add_mutually_exclusive_group(required=True)
+        for choice, effect in EFFECTS.items():
+            choices.add_argument(
+                f"--{choice}", dest="choice", action="store_const", const=choice, help=effect
+            )
+        parser.add_argument("--digest", help="refuse unless this is the digest that scan printed")
+        parser.add_argument("--comment", default="")
+
+    def handle(self, *, directory: str, choice: Choice, comment: str, **options: Any) -> None:
+        user = owner()
+        seen = register(user, str(typed_path(directory, base=Path.cwd())))
+        digest = options["digest"] or seen.offer.digest
+        sight = decide(user, seen.project.pk, choice, digest=digest, comment=comment)
+        self.stdout.write(f"{sight.project} offers {sight.offer.summary}: {sight.project.state}")
+        if sight.unmirrored:
+            self.stderr.write(f"warning: {sight.unmirrored}")

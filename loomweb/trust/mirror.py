@@ -1,0 +1,200 @@
+"""Keeps a project's record, its directory and its entry in the JSON store in step.
+
+A change commits the entry that it intends, then writes the file, then marks the entry mirrored.
+An entry equal to either is Loomweb's own, so a crash at any point is not taken for an outside edit.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from loomweb.errors import NotFound
+from loomweb.instructions.items import Offer
+from loomweb.instructions.offer import read_offer
+from loomweb.trust import ledger, store
+from loomweb.trust.places import server_folders
+from loomweb.trust.models import Choice, Decision, Project, State
+from loomweb.trust.signals import announce
+from loomweb.trust.tally import Tally, policy_of, tally_of
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A project as it is now."""
+
+    project: Project
+    offer: Offer
+    tally: Tally  # empty while there is a cause
+    cause: str = ""  # why no approval holds
+    unmirrored: str = ""  # why the store could not be written
+
+
+@dataclass
+class Change:
+    project: Project
+    offer: Offer
+    after: Sight | None = None
+
+    @property
+    def sight(self) -> Sight:
+        assert self.after, "the change is still open"
+        return self.after
+
+
+def offer_of(project: Project) -> Offer:
+    return read_offer(project.root, project.skill_dirs, server_folders())
+
+
+def current(project_id: int) -> Project:
+    if project := Project.objects.filter(pk=project_id).first():
+        return project
+    raise NotFound(f"there is no project {project_id}")
+
+
+def stored_entry(project: Project) -> tuple[str, str]:
+    """The entry, and why it is unreadable if it is."""
+    if (file := store.store_file()) is None:
+        return project.intended, ""
+    try:
+        return store.entry_in(store.read(file), project.path), ""
+    except store.Unreadable as error:
+        cause = f"no approval holds while {store.NAME} is unreadable ({error})"
+        return project.mirrored, f"{cause}: repair it, or make any decision to rebuild it"
+
+
+def wanted_verdict(tally: Tally, offer: Offer) -> bool | None:
+    return {State.NEVER: False, State.TRUSTED: True}.get(tally.state(offer))
+
+
+def look(project_id: int) -> Sight:
+    """It takes no lock and writes nothing unless something has changed. Not in a transaction."""
+    project = current(project_id)
+    offer, tally = offer_of(project), tally_of(project)
+    entry, cause = stored_entry(project)
+    counted = tally.emptied() if cause else tally
+    found = offer.digest, counted.state(offer), counted.waiting(offer)
+    in_step = entry == project.mirrored == project.intended
+    in_step &= store.verdict_of(entry) == wanted_verdict(tally, offer)
+    if (in_step or cause) and found == (project.offer_digest, project.state, project.waiting):
+        return Sight(project, offer, counted, cause)
+    with changing(project_id, by_a_person=False) as change:
+        pass
+    return change.sight
+
+
+def look_again(projects: list[int]) -> None:
+    """After a change that is not any one project's."""
+    for project_id in projects:
+        with suppress(NotFound):
+            look(project_id)
+            announce(project_id)
+
+
+@contextmanager
+def changing(project_id: int, repair: bool = False, by_a_person: bool = True) -> Iterator[Change]:
+    """Every change to a project happens in here. `repair` rebuilds an unreadable store."""
+    with store.locked():
+        project = current(project_id)
+        change, skill_dirs = Change(project, offer_of(project)), project.skill_dirs
+        entry, cause = stored_entry(project)
+        before = project.offer_digest, project.state, project.waiting
+        with transaction.atomic():
+            imported = entry not in (project.mirrored, project.intended)
+            if imported:
+                import_edit(project, change.offer, entry)
+            project.mirrored = entry
+            yield change
+            if project.skill_dirs != skill_dirs:
+                change.offer = offer_of(project)
+            tally = settle(project, change.offer, holds=repair or not cause)
+            after = project.offer_digest, project.state, project.waiting
+            if by_a_person or imported or after != before:
+                announce(project_id)
+        unmirrored = "" if cause and not repair else write_entry(project, broken=bool(cause))
+        if cause := stored_entry(project)[1] if cause else "":
+            tally = tally.emptied()
+        change.after = Sight(project, change.offer, tally, cause, unmirrored)
+
+
+def import_edit(project: Project, offer: Offer, entry: str) -> None:
+    policy = policy_of(project)
+    if not policy.imports or policy.barred:
+        return
+    verdict = store.verdict_of(entry)
+    # An old copy of the file must not turn our own `true` into approval of what came later.
+    if project.own_entries.filter(entry=entry).exclude(offer_digest=offer.digest).exists():
+        return
+    about = {"actor": store.NAME, "offer_digest": offer.digest}
+    if verdict:
+        items = ledger.not_withdrawn(project, offer.items)
+        project.refused = False
+        ledger.write_down(
+            project, Choice.ALWAYS, ledger.versions(items), source=Decision.Source.STORE, **about
+        )
+        ledger.approve(project, items, by=None, unread=True)
+    elif verdict is False or store.verdict_of(project.mirrored):
+        project.refused |= verdict is False
+        kind = Choice.FORGET if verdict is None else Choice.NEVER
+        ended = ledger.void_all(project)
+        ledger.write_down(project, kind, ended, source=Decision.Source.STORE, **about)
+    project.intended = entry
+
+
+def settle(project: Project, offer: Offer, holds: bool) -> Tally:
+    """Follows what is followed, and saves the project with what it now comes to."""
+    policy = policy_of(project)
+    tally = tally_of(project, policy=policy)
+    if not policy.follows(project):
+        project.follower = None
+    else:
+        new = ledger.not_withdrawn(project, [i for i in offer.items if i.digest not in tally.standing])
+        if new or offer.digest != project.offer_digest:
+            ledger.write_down(
+                project,
+                Choice.FOLLOW,
+                ledger.versions(new),
+                actor=policy.approvers[project.follower_id or 0],
+                source=Decision.Source.FOLLOW,
+                offer_digest=offer.digest,
+            )
+            ledger.approve(project, new, by=project.follower, unread=True)
+            tally = tally_of(project, policy=policy)
+
+    verdict = wanted_verdict(tally, offer)
+    if verdict != store.verdict_of(project.intended):
+        project.intended = store.NONE if verdict is None else store.entry(verdict, timezone.now())
+        if verdict:
+            project.own_entries.create(entry=project.intended, offer_digest=offer.digest)
+    counted = tally if holds else tally.emptied()
+    project.offer_digest, project.state = offer.digest, counted.state(offer)
+    project.waiting = counted.waiting(offer)
+    if not project.waiting:
+        project.requests.all().delete()
+    project.save()
+    return tally
+
+
+def write_entry(project: Project, broken: bool) -> str:
+    """Gives the reason if it fails; the next look tries again."""
+    if project.mirrored == project.intended and not broken:
+        return ""
+    ours = {project.path: project.intended}
+    if file := store.store_file():
+        try:
+            others = store.read(file)
+        except store.Unreadable:
+            if not broken:
+                return f"{store.NAME} has just become unreadable"
+            others, ours = {}, dict(Project.with_removed.values_list("path", "intended"))
+        try:
+            store.write(file, others, ours, keep_old=broken)
+        except OSError as error:
+            return f"{file} could not be written ({error.strerror}), so the terminal loom won't know"
+    with transaction.atomic():
+        for path, entry in ours.items():
+            Project.with_removed.filter(path=path).update(mirrored=entry)
+    project.mirrored = project.intended
+    return ""

@@ -1,0 +1,56 @@
+"""Where a project may be."""
+
+import os
+from pathlib import Path
+
+from django.conf import settings
+
+from loomweb.errors import BadInput, NotAllowed
+from loomweb.instructions.text import storable
+from loomweb.instructions.typed_paths import require_directory, tidied, typed_path
+
+SUGGESTIONS = 20
+
+
+def server_folders() -> list[Path]:
+    return [folder for folder in (settings.DATA, settings.LOOM_HOME) if folder]
+
+
+def within_roots(path: Path) -> bool:
+    return not settings.TEAM_SERVER or any(map(path.is_relative_to, settings.PROJECT_ROOTS))
+
+
+def project_path(typed: str) -> Path:
+    path = typed_path(typed)
+    # First, so that nobody learns what exists elsewhere on a team server.
+    if not within_roots(path):
+        roots = ", ".join(map(str, settings.PROJECT_ROOTS)) or "LOOMWEB_PROJECT_ROOTS, which is unset"
+        raise NotAllowed(f"{tidied(typed)} is outside this server's project folders: {roots}")
+    if any(map(path.is_relative_to, server_folders())):
+        raise BadInput(f"{path} holds Loomweb's own files, and cannot be a project")
+    return require_directory(path)
+
+
+def completions(typed: str, hidden: list[Path]) -> list[str]:
+    """Folders whose path starts as typed. Nothing inside a `hidden` folder is listed."""
+    text = tidied(storable(typed)) or ("/" if settings.TEAM_SERVER else "~/")
+    head, slash, start = text.rpartition("/")
+    folder = Path(os.path.realpath(os.path.expanduser(head + slash)))
+    if not os.path.isabs(os.path.expanduser(head + slash)):
+        return []
+    if not within_roots(folder):
+        return [f"{root}/" for root in settings.PROJECT_ROOTS if f"{root}/".startswith(text)]
+    if any(map(folder.is_relative_to, hidden + server_folders())):
+        return []
+    try:
+        names = sorted(os.listdir(folder), key=str.lower)
+    except OSError:
+        return []
+    found = []
+    for name in names:
+        wanted = name.lower().startswith(start.lower()) and (start or not name.startswith("."))
+        if wanted and storable(name) == name and os.path.isdir(folder / name):
+            found += [f"{head}/{name}/"] * within_roots(Path(os.path.realpath(folder / name)))
+        if len(found) == SUGGESTIONS:
+            break
+    return found

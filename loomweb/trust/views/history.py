@@ -1,0 +1,69 @@
+"""A project's decisions, and any two versions of an item compared."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.core.paginator import Paginator
+from django.db.models import Min
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from loomweb.accounts.credentials import person
+from loomweb.audit.versions import kept
+from loomweb.errors import NotFound
+from loomweb.instructions.diffs import item_diff
+from loomweb.instructions.items import File
+from loomweb.instructions.text import storable
+from loomweb.trust.mirror import Sight
+from loomweb.trust.views.projects import about
+from loomweb.trust.views.review import sight_for
+
+
+@dataclass(frozen=True)
+class Version:
+    digest: str
+    approved: datetime | None  # when it first was
+    has_approvals: bool
+    on_disk: bool
+
+
+def history_page(request: HttpRequest, project_id: int) -> HttpResponse:
+    sight = sight_for(request, project_id)
+    lines = Paginator(sight.project.decisions.order_by("-id"), 30).get_page(request.GET.get("page"))
+    return render(request, "trust/history.html", about(person(request), sight) | {"lines": lines})
+
+
+def versions_of(sight: Sight, path: str) -> list[Version]:
+    """Newest first."""
+    approvals = sight.project.approvals.filter(path=path)
+    live = set(approvals.filter(voided=False).values_list("digest", flat=True))
+    first: dict[str, datetime | None] = dict(
+        approvals.values_list("digest").annotate(first=Min("at")).order_by("first")
+    )
+    offered = [item.digest for item in sight.offer.items if item.path == path]
+    first |= {digest: None for digest in offered if digest not in first}
+    return [Version(d, at, d in live, d in offered) for d, at in reversed(first.items())]
+
+
+def files_of(sight: Sight, digest: str) -> tuple[File, ...]:
+    offered = (item.files for item in sight.offer.items if item.digest == digest)
+    return next(offered, None) or kept(digest) or ()
+
+
+def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
+    sight, path = sight_for(request, project_id), storable(request.GET.get("path", ""))
+    versions = versions_of(sight, path)
+    digests = [version.digest for version in versions]
+    new = request.GET.get("new") or next(iter(digests), "")
+    # Only this project's own versions: the audit keeps those of every project.
+    if new not in digests or request.GET.get("old", "") not in ["", *digests]:
+        raise NotFound("this project has had no such version of that item")
+    old = request.GET.get("old", [*digests, ""][digests.index(new) + 1])
+    context = {
+        "path": path,
+        "versions": versions,
+        "old": old,
+        "new": new,
+        "diff": item_diff(files_of(sight, old), files_of(sight, new)),
+    }
+    return render(request, "trust/compare.html", about(person(request), sight) | context)
