@@ -1,0 +1,34 @@
+"""From a name such as `ollama:qwen3` to a model. A new provider is one line here."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from loomweb.errors import BadInput
+from loomweb.providers.anthropic import Anthropic
+from loomweb.providers.embedded import Embedded
+from loomweb.providers.ollama import Ollama
+from loomweb.providers.openai import OpenAI
+from loomweb.providers.protocol import Model
+
+# Each is given the model's name, LOOMWEB_CONTEXT, and a folder for its files.
+PROVIDERS: dict[str, Callable[[str, int | None, Path], Model]] = {
+    "ollama": lambda model, context, folder: Ollama(model, context),
+    "openai": lambda model, context, folder: OpenAI(model, context),
+    "anthropic": lambda model, context, folder: Anthropic(model, context),
+    "local": Embedded,
+}
+
+
+def split_name(name: str) -> tuple[str, str]:
+    provider, _, model = name.strip().partition(":")
+    if provider.lower() not in PROVIDERS or not model.strip() or not name.strip().isprintable() or len(name) > 500:
+        forms = "ollama:NAME, openai:NAME, anthropic:NAME or local:REPO_OR_PATH"
+        raise BadInput(f"{name[:80]!r} is not a model: write {forms}")
+    return provider.lower(), model.strip()
+
+
+@lru_cache(maxsize=64)
+def model_named(name: str, context: int | None, folder: Path) -> Model:
+    provider, model = split_name(name)
+    return PROVIDERS[provider](model, context, folder)

@@ -1,0 +1,126 @@
+"""Ollama's own API."""
+
+import os
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from typing import Any
+
+from loomweb.providers.openai import function_tools
+from loomweb.providers.protocol import Abilities, Call, Message, Part, Reasoning, Request, Text
+from loomweb.providers.remembered import Remembered
+from loomweb.providers.replies import ReplyReader, call_from, count, typed
+from loomweb.providers.transport import Endpoint, Refused
+
+# Ollama sets memory aside for the whole window, and a model's own length can be eight times this.
+USUAL_CONTEXT = 32768
+UNKNOWN_CONTEXT = 8192
+
+
+def address(host: str) -> str:
+    """OLLAMA_HOST often has no scheme or port."""
+    scheme, _, rest = host.strip().strip("\"'").rpartition("://")
+    place, slash, path = rest.partition("/")
+    if place.count(":") > 1 and not place.startswith("["):
+        place = f"[{place}]"
+    name, port = re.fullmatch(r"(.*?)(:\d+)?", place, re.S).groups("")  # type: ignore[union-attr]
+    name = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(name, name)
+    port = port or ("" if scheme else ":11434")
+    return f"{scheme or 'http'}://{name}{port}{slash}{path}".rstrip("/")
+
+
+def endpoint(model: str = "NAME") -> Endpoint:
+    return Endpoint(
+        "Ollama",
+        address(os.environ.get("OLLAMA_HOST", "")),
+        if_down="Start it with `ollama serve`, set OLLAMA_HOST, or choose another model.",
+        if_unknown=f"Run `ollama pull {model}`, or choose another model.",
+    )
+
+
+async def installed() -> dict[str, int]:
+    """Each chat model's size in bytes, by name."""
+    listed = (await endpoint().ask("/api/tags")).get("models")
+    models = [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
+    sizes = {str(m.get("name")): m.get("size") for m in models if "embed" not in str(m.get("name"))}
+    return {name: size if isinstance(size, int) else 0 for name, size in sizes.items()}
+
+
+class Ollama:
+    def __init__(self, model: str, context: int | None) -> None:
+        self.name, self.model, self.context = f"ollama:{model}", model, context
+        self.endpoint = endpoint(model)
+        self.thinks = False
+        self.known = Remembered(self.ask_abilities)
+
+    async def abilities(self) -> Abilities:
+        return await self.known.get()
+
+    async def ask_abilities(self) -> Abilities:
+        shown: dict[str, Any] = {}
+        try:
+            shown = await self.endpoint.ask("/api/show", {"model": self.model})
+        except Refused as refusal:
+            if "model" in str(refusal).partition(". Run")[0]:  # else a proxy lacks the route
+                raise
+        length, capabilities = 0, shown.get("capabilities")
+        with suppress(AttributeError):
+            facts = shown.get("model_info", {}).items()
+            length = max((count(v) for k, v in facts if k.endswith(".context_length")), default=0)
+        own = re.search(r"^num_ctx\s+(\d{4,8})", str(shown.get("parameters")), re.M)
+        context = self.context or (int(own[1]) if own else USUAL_CONTEXT if length else UNKNOWN_CONTEXT)
+        can = capabilities if isinstance(capabilities, list) else ["tools"]
+        self.thinks = "thinking" in can
+        return Abilities(min(context, length or context), tools="tools" in can)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
+        body = {
+            "model": self.model,
+            "messages": [{"role": "system", "content": request.system}, *map(wire, request.messages)],
+            "stream": True,
+            "options": {"num_ctx": (await self.abilities()).context},
+            # Or Ollama cuts a long prompt in silence.
+            "truncate": False,
+            "shift": False,
+            **({"think": True} if self.thinks else {}),
+            **function_tools(request.tools),
+        }
+        async with aclosing(self.endpoint.stream("/api/chat", body, Reader)) as parts:
+            async for part in parts:
+                yield part
+
+
+def wire(message: Message) -> dict[str, object]:
+    fields: dict[str, object] = {"role": message.role, "content": message.text}
+    if message.calls:
+        fields["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+    if message.answers:
+        fields |= {"tool_name": message.answers.name, "tool_call_id": message.answers.id}
+    return fields
+
+
+class Reader(ReplyReader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.whole: list[Call] = []
+
+    def take(self, data: dict[str, Any]) -> Sequence[Part]:
+        message, parts = data.get("message") or {}, list[Part]()
+        if thought := message.get("thinking"):
+            parts.append(Reasoning(typed(thought, str)))
+        if text := message.get("content"):
+            parts.append(Text(typed(text, str)))
+        for call in message.get("tool_calls") or ():
+            name, arguments = call["function"].get("name"), call["function"].get("arguments")
+            self.whole.append(call_from(typed(call.get("id"), str), typed(name, str), arguments))
+        if data.get("done") is True:
+            self.finished, self.cut_off = True, data.get("done_reason") == "length"
+            self.input_tokens = count(data.get("prompt_eval_count"))
+            self.output_tokens = count(data.get("eval_count"))
+        return parts
+
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(self.whole)
