@@ -38,7 +38,9 @@ class AssistantMessage(Event):
 class Notice(Event):
     type: Literal["notice"] = "notice"
     text: str
-    kind: Literal["info", "warning", "error", "output", "context", "retry"] = "info"
+    # `output` is a command's, and so is `private`, which only the chat's author may read.
+    kind: Literal["info", "warning", "error", "output", "private", "context", "retry"] = "info"
+    link: str = ""  # a page of Loomweb's
 
 
 class ToolCall(Event):
@@ -46,6 +48,7 @@ class ToolCall(Event):
     call: str  # unique in its chat
     name: str
     arguments: dict[str, Any]
+    malformed: str = ""  # why the arguments could not be read
 
 
 class PermissionRequest(Event):
@@ -58,6 +61,7 @@ class PermissionRequest(Event):
     cautions: tuple[str, ...] = ()  # why this call deserves a closer look
     always_asks: bool = False  # a `chat` answer counts as `once`
     approver_only: bool = False
+    basis: str = ""  # a hash of what the diff was made from
 
 
 class PermissionAnswer(Event):
@@ -73,6 +77,9 @@ class ToolResult(Event):
     text: str
     failed: bool = False
     digests: tuple[str, ...] = ()
+    skill: str = ""  # the skill that the call loaded
+    edits: str = ""  # names the list of files that it changed, in the project's snapshots
+    closes: bool = False  # no further tool runs in this turn
 
 
 class FileChange(BaseModel):
@@ -88,12 +95,21 @@ class Changes(Event):
 
     type: Literal["changes"] = "changes"
     files: tuple[FileChange, ...]
+    more: int = 0  # changed too, but not listed
+    edits: str = ""
+
+
+class Undone(Event):
+    type: Literal["undone"] = "undone"
+    edits: str  # as in the `changes` event
+    whole: bool  # no file was refused
 
 
 class Usage(Event):
     type: Literal["usage"] = "usage"
     tokens: int
     context: int
+    undercount: float = 1  # the server's count of the request, over our estimate
 
 
 class Summary(Event):
@@ -101,6 +117,9 @@ class Summary(Event):
 
     type: Literal["summary"] = "summary"
     text: str
+    covers: int  # how many events, counted from the last `cleared`
+    kept: tuple[int, ...] = ()  # those of them that are still sent whole
+    digests: tuple[str, ...] = ()
 
 
 class Cleared(Event):

@@ -20,6 +20,7 @@ class Reach:
     added: tuple[Path, ...] = ()  # from /add-dir: readable, never writable
     private: tuple[Path, ...] = ()  # the server's own folders, and other people's projects
     toolchains: tuple[Path, ...] = ()  # shown read-only in the sandbox
+    author: str = "loom"  # for commits, where git knows no name
     team: bool = False
     unsandboxed: bool = True  # whether `bash` may run where no sandbox works
 

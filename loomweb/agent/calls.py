@@ -1,0 +1,105 @@
+"""Runs one tool call: check its arguments, get permission, run it, log its result."""
+
+import asyncio
+import inspect
+import json
+import logging
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from loomweb.agent.events import PermissionRequest, ToolCall, ToolResult
+from loomweb.agent.host import Host
+from loomweb.agent.progress import this_turn
+from loomweb.agent.tool import Preview, Tool
+from loomweb.agent.toolbox import Tools
+from loomweb.agent.workspace import ToolError, Workspace
+
+DENIED = "permission denied by user. Do not retry this call, or reach the same end another way."
+
+logger = logging.getLogger(__name__)
+
+
+class Denied(Exception):
+    pass
+
+
+async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Host) -> None:
+    try:
+        tool, arguments = checked(call, tools)
+        if not tool.safe:
+            await get_permission(call, tool, arguments, workspace, host)
+    except (Denied, ToolError, OSError) as error:
+        return await host.emit(failure(call, error))
+    running = asyncio.ensure_future(result_of(call, tool, arguments, workspace))
+    try:
+        await asyncio.shield(running)
+    finally:
+        # After a stop too, the log must say what the tool had done by then.
+        if not running.done():
+            workspace.stopped.set()
+        await host.emit(await running)
+
+
+def checked(call: ToolCall, tools: Tools) -> tuple[Tool[Any, Any], BaseModel]:
+    if (tool := tools.get(call.name)) is None:
+        raise ToolError(f"unknown tool {call.name}" if tools else "no more tools run in this turn")
+    if call.malformed:
+        raise ToolError(call.malformed)
+    try:
+        return tool, tool.input.model_validate(call.arguments)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]]
+        raise ToolError(f"the arguments do not fit: {'; '.join(faults)}") from error
+
+
+async def get_permission(
+    call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace, host: Host
+) -> None:
+    async def request_now() -> PermissionRequest:
+        if await host.read_only():
+            raise ToolError("this chat is read-only: say what you would do instead")
+        preview = Preview(f"Use {tool.name}", command=json.dumps(call.arguments, indent=2))
+        if tool.preview:
+            # With the instructions as they are now: an approval may have been withdrawn.
+            now = replace(workspace, instructions=await host.instructions())
+            preview = await asyncio.to_thread(tool.preview, arguments, now)
+        return PermissionRequest(call=call.call, name=tool.name, **vars(preview))
+
+    # After a restart the request is in the log already.
+    logged = (e for e in this_turn(host.events) if isinstance(e, PermissionRequest))
+    asked = next((request for request in logged if request.call == call.call), None)
+    request = asked or await request_now()
+    if not (asked or request.always_asks) and await host.granted(tool.name):
+        return
+    answer = await host.ask(request)
+    if answer.answer == "deny":
+        raise Denied(f"{DENIED}\nThe user says: {answer.note}" if answer.note else DENIED)
+    if await request_now() != request:
+        raise ToolError("the file has changed since its diff was shown, so nothing was done")
+
+
+async def result_of(
+    call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace
+) -> ToolResult:
+    try:
+        if inspect.iscoroutinefunction(tool.run):
+            output = await tool.run(arguments, workspace)
+        else:
+            output = await asyncio.to_thread(tool.run, arguments, workspace)
+    except (ToolError, OSError) as error:
+        return failure(call, error)
+    except Exception as error:
+        logger.exception("the tool %s failed", tool.name)
+        return failure(call, ToolError(f"{tool.name} failed unexpectedly ({type(error).__name__})"))
+    fields = output.model_dump(include=set(ToolResult.model_fields))
+    return ToolResult(call=call.call, closes=bool(tool.closes and tool.closes(output)), **fields)
+
+
+def failure(call: ToolCall, error: Exception) -> ToolResult:
+    text = str(error)
+    if isinstance(error, OSError):
+        text = f"{call.arguments.get('path', call.name)}: {(error.strerror or text).lower()}"
+    text = text if isinstance(error, Denied) else f"error: {text}"
+    return ToolResult(call=call.call, text=text, failed=True)

@@ -1,0 +1,77 @@
+"""The model's history, read from the log. Text whose approval has ended is left out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from loomweb.agent.events import (
+    AssistantMessage,
+    Event,
+    Summary,
+    ToolCall,
+    ToolResult,
+    Undone,
+    UserMessage,
+)
+from loomweb.instructions.text import BYTES_PER_TOKEN, tokens
+from loomweb.providers.protocol import Call, Message, Request
+
+WITHDRAWN = "[Instructions stood here. Their approval was withdrawn: do not act on them.]"
+UNDONE = "[The user took back the file changes of an earlier turn. Read files again before you edit.]"
+FRAMING = 8  # tokens around each message
+
+Signed = Mapping[str, tuple[Mapping[str, Any], ...]]  # reasoning, by its reply's first call
+
+
+def standing_summary(events: Sequence[Event], approved: frozenset[str]) -> Summary | None:
+    summaries = (event for event in reversed(events) if type(event) is Summary)
+    return next((summary for summary in summaries if approved.issuperset(summary.digests)), None)
+
+
+def messages_from(
+    events: Sequence[Event], approved: frozenset[str], signed: Signed | None = None
+) -> list[Message]:
+    if (summary := standing_summary(events, approved)) is None:
+        return plain_messages(events, approved, signed or {})
+    opening = [Message("user", f"[Summary of the conversation so far]\n{summary.text}")]
+    opening += [Message("user", text_of(events[index], approved)) for index in summary.kept]
+    return opening + plain_messages(events[summary.covers :], approved, signed or {})
+
+
+def plain_messages(events: Sequence[Event], approved: frozenset[str], signed: Signed) -> list[Message]:
+    messages: list[Message] = []
+    calls: dict[str, Call] = {}
+    # By exact type, since `isinstance` on a pydantic class is slow and this runs for every request.
+    for event in events:
+        if type(event) is UserMessage and not event.command:
+            messages.append(Message("user", text_of(event, approved)))
+        elif type(event) is AssistantMessage and event.text.strip():
+            messages.append(Message("assistant", event.text))
+        elif type(event) is ToolCall:
+            call = calls[event.call] = Call(event.call, event.name, event.arguments)
+            is_same_reply = messages and messages[-1].role == "assistant"
+            reply = messages.pop() if is_same_reply else Message("assistant", "")
+            reasoning = reply.signed_reasoning or signed.get(call.id, ())
+            messages.append(replace(reply, calls=(*reply.calls, call), signed_reasoning=reasoning))
+        elif type(event) is ToolResult:
+            messages.append(Message("tool", text_of(event, approved), answers=calls[event.call]))
+        elif type(event) is Undone:
+            messages.append(Message("user", UNDONE))
+    return messages
+
+
+def text_of(event: Event, approved: frozenset[str]) -> str:
+    assert type(event) is UserMessage or type(event) is ToolResult
+    if approved.issuperset(event.digests):
+        return event.expanded if type(event) is UserMessage and event.skill else event.text
+    own_words = event.text.split(maxsplit=1)[1:] if type(event) is UserMessage else []
+    return "\n\n".join([WITHDRAWN, *own_words])
+
+
+def message_tokens(message: Message) -> int:
+    calls = len(str(message.calls)) // BYTES_PER_TOKEN if message.calls else 0
+    return FRAMING + tokens(message.text) + calls
+
+
+def request_tokens(request: Request) -> int:
+    return tokens(request.system) + tokens(str(request.tools)) + sum(map(message_tokens, request.messages))

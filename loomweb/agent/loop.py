@@ -1,0 +1,56 @@
+"""The agent: ask the model, run its calls in order, and repeat until it calls none."""
+
+from loomweb.agent.asking import Asking
+from loomweb.agent.calls import run_call
+from loomweb.agent.events import AssistantMessage, Notice, Reason
+from loomweb.agent.host import Host
+from loomweb.agent.progress import is_stuck, open_calls, steps_taken, this_turn, tools_closed
+from loomweb.agent.toolbox import Tools, tools_for
+from loomweb.agent.workspace import Workspace
+from loomweb.instructions.offer import trouble_with
+from loomweb.providers.protocol import Finished, Model
+
+STEP_LIMIT = 100
+RESULT_CHARACTERS = 30_000
+
+
+async def run_turn(host: Host, model: Model) -> Reason:
+    """Goes on from wherever the log stands. A failing model raises `ModelError`."""
+    abilities = await model.abilities()
+    asking = Asking(host, model, abilities.context)
+    all_tools = tools_for(host.output_schema) if abilities.tools else {}
+    room = min(RESULT_CHARACTERS, abilities.context)  # a quarter of the context
+    written: set[bytes] = set()
+
+    while True:
+        turn = this_turn(host.events)
+        tools: Tools = {} if tools_closed(turn) else all_tools
+        if trouble := trouble_with(host.reach.root):
+            return await give_up(host, "error", f"Cannot work in {host.reach.root}: {trouble}.")
+        if calls := open_calls(turn):
+            instructions = await host.instructions()
+            workspace = Workspace(
+                host.reach, instructions, room, lambda text: host.stream("output", text), written
+            )
+            await run_call(calls[0], tools, workspace, host)
+        elif is_stuck(turn):
+            return await give_up(host, "limit", "Stopped: the same call kept failing in the same way.")
+        elif steps_taken(turn) >= STEP_LIMIT:
+            return await give_up(host, "limit", f"Stopped after {STEP_LIMIT} steps. Say so to go on.")
+        elif not (reply := await asking.reply(tools)).calls:
+            return await reason_for(reply, host)
+
+
+async def reason_for(reply: Finished, host: Host) -> Reason:
+    if reply.cut_off:
+        return await give_up(host, "limit", "The reply was cut off at the model's length limit.")
+    last = host.events[-2]  # before its `usage`
+    if (isinstance(last, AssistantMessage) and last.text.strip()) or tools_closed(this_turn(host.events)):
+        return "done"
+    cause = "The model sent an empty reply, which is often a tool call that its server could not read."
+    return await give_up(host, "error", f"{cause} Send your message again, or try a larger model.")
+
+
+async def give_up(host: Host, reason: Reason, why: str) -> Reason:
+    await host.emit(Notice(text=why, kind="error" if reason == "error" else "warning"))
+    return reason

@@ -1,0 +1,59 @@
+"""Where a turn stands. It is read from the log, so a turn can go on in another process."""
+
+import re
+import secrets
+from collections.abc import Sequence
+
+from loomweb.agent.events import Event, ToolCall, ToolResult, TurnEnd, Usage
+from loomweb.providers.protocol import Call
+
+REPEATS = 3
+USABLE_ID = re.compile(r"[\w-]{1,64}", re.A)
+OUTCOME_UNKNOWN = "error: outcome unknown. The server stopped while this ran; check before repeating it."
+NOT_RUN = "error: not run, because the turn ended first"
+
+
+def this_turn(events: Sequence[Event]) -> Sequence[Event]:
+    ends = (index for index in reversed(range(len(events))) if type(events[index]) is TurnEnd)
+    return events[next(ends, -1) + 1 :]
+
+
+def open_calls(turn: Sequence[Event]) -> list[ToolCall]:
+    answered = {event.call for event in turn if isinstance(event, ToolResult)}
+    return [event for event in turn if isinstance(event, ToolCall) and event.call not in answered]
+
+
+def steps_taken(turn: Sequence[Event]) -> int:
+    return sum(isinstance(event, Usage) for event in turn)
+
+
+def tools_closed(turn: Sequence[Event]) -> bool:
+    return any(isinstance(event, ToolResult) and event.closes for event in turn)
+
+
+def is_stuck(turn: Sequence[Event]) -> bool:
+    """The same call has just failed in the same way, again and again."""
+    calls = {event.call: event for event in turn if isinstance(event, ToolCall)}
+    last = [event for event in turn if isinstance(event, ToolResult)][-REPEATS:]
+    tries = [(calls[r.call].name, calls[r.call].arguments, r.text) for r in last if r.failed]
+    return len(tries) == REPEATS and all(this == tries[0] for this in tries)
+
+
+def closing_results(turn: Sequence[Event], crashed: bool = False) -> list[Event]:
+    """Model servers refuse a call with no result. Calls run in order: only the first can have begun."""
+    return [
+        ToolResult(call=call.call, text=OUTCOME_UNKNOWN if crashed and not index else NOT_RUN, failed=True)
+        for index, call in enumerate(open_calls(turn))
+    ]
+
+
+def logged_calls(calls: Sequence[Call], events: Sequence[Event]) -> list[ToolCall]:
+    """A server's id is kept if every protocol takes it and the chat has not had it."""
+    used = {event.call for event in events if type(event) is ToolCall} if calls else set()
+    logged = []
+    for call in calls:
+        is_usable = USABLE_ID.fullmatch(call.id) and call.id not in used
+        used.add(id := call.id if is_usable else f"c{secrets.token_hex(4)}")
+        name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.A) or "unnamed"
+        logged.append(ToolCall(call=id, name=name, arguments=dict(call.arguments), malformed=call.malformed))
+    return logged

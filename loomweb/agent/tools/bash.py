@@ -1,0 +1,93 @@
+import asyncio
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import Field
+
+from loomweb.agent import sandbox, shell
+from loomweb.agent.guard import Guard
+from loomweb.agent.snapshots import Snapshot, Snapshots
+from loomweb.agent.tool import Input, Output, Preview, Tool
+from loomweb.agent.workspace import ToolError, Workspace
+
+USUAL_SECONDS = 120
+MOST_SECONDS = 3600
+
+
+class Bash(Input):
+    command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
+    cwd: str | None = None
+    timeout: float | None = Field(None, gt=0, description=f"seconds, default {USUAL_SECONDS}")
+    network: bool | None = Field(None, description="true if it needs the network")
+    unsandboxed: bool | None = Field(None, description="true only if the sandbox prevented it")
+
+
+def is_confined(arguments: Bash, workspace: Workspace) -> bool:
+    reach, trouble = workspace.reach, sandbox.trouble()
+    if arguments.unsandboxed and reach.team and not trouble:
+        raise ToolError("a team server runs no command outside the sandbox")
+    if trouble and not reach.unsandboxed:
+        raise ToolError(f"commands are off, since no sandbox works ({trouble}); an admin can fix that")
+    return not (trouble or arguments.unsandboxed)
+
+
+def preview(arguments: Bash, workspace: Workspace) -> Preview:
+    folder, cautions = workspace.readable(arguments.cwd or "."), []
+    if not is_confined(arguments, workspace):
+        why = f"No sandbox works here ({sandbox.trouble()})" if sandbox.trouble() else "Outside the sandbox"
+        cautions.append(f"{why}: it can read and change all that the server's user can.")
+    if arguments.network:
+        cautions.append("It asks for the network, this machine's own services included.")
+    return Preview(
+        summary="Run a command" + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
+        command=arguments.command,
+        cautions=tuple(cautions),
+        always_asks=bool(arguments.network or arguments.unsandboxed),
+        approver_only=bool(arguments.unsandboxed),
+    )
+
+
+async def bash(arguments: Bash, workspace: Workspace) -> Output:
+    folder = workspace.readable(arguments.cwd or ".")
+    if not folder.is_dir():
+        return Output(text=f"exit status 126\n{arguments.cwd} is not a directory", failed=True)
+    confined = is_confined(arguments, workspace)
+    seconds = min(arguments.timeout or USUAL_SECONDS, MOST_SECONDS)
+    notes: list[str] = []
+    before = await asyncio.to_thread(snapshot, workspace, notes)
+    guard = await asyncio.to_thread(Guard, workspace) if confined else None
+    with TemporaryDirectory(prefix="loom-", ignore_cleanup_errors=True) as scratch:
+        launch = await asyncio.to_thread(
+            sandbox.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
+        )
+        ended = await shell.run(launch, arguments.command, seconds, workspace)
+    if guard:
+        notes += await asyncio.to_thread(guard.put_back)
+    edits = await asyncio.to_thread(edits_since, before, workspace, notes) if before else ""
+    lines = [f"exit status {ended.status}{ended.why}", ended.output, *(f"[{note}]" for note in notes)]
+    return Output(text="\n".join(filter(None, lines)), failed=ended.status != 0, edits=edits)
+
+
+def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
+    try:
+        return Snapshots(workspace.reach).take()
+    except (ToolError, OSError) as error:
+        notes.append(f"/undo will not cover this command: {error}")
+        return None
+
+
+def edits_since(before: Snapshot, workspace: Workspace, notes: list[str]) -> str:
+    if (after := snapshot(workspace, notes)) is None:
+        return ""
+    snapshots, is_source = Snapshots(workspace.reach), workspace.sources.cover
+    edits = snapshots.between(before, after)
+    return snapshots.save(e._replace(unnamed=is_source(workspace.root / e.path)) for e in edits)
+
+
+BASH = Tool(
+    "bash",
+    "Run a command in a new shell, with no stdin. In the sandbox only the project's files last.",
+    Bash,
+    bash,
+    preview=preview,
+)

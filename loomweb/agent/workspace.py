@@ -1,0 +1,141 @@
+"""The files that a chat's tools may read and write."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from loomweb.agent.host import Reach
+from loomweb.instructions.approved import Instructions
+from loomweb.instructions.items import File, Item, Skill
+from loomweb.instructions.nofollow import open_file
+
+LARGEST_FILE = 32 * 1024 * 1024
+UNAPPROVED = "it is part of the project's instructions, and is not approved. The user can review it"
+
+
+class ToolError(Exception):
+    """Goes back to the model as `error: ...`."""
+
+
+@dataclass(frozen=True)
+class Served:
+    """A file of an approved item, as it was approved."""
+
+    file: File
+    digests: tuple[str, ...]
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def within(path: Path, folders: tuple[Path, ...]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+class Prefixes:
+    """Folders to test many paths against, in any letter case."""
+
+    def __init__(self, folders: tuple[Path, ...]) -> None:
+        self.prefixes = tuple(f"{folder}/".casefold() for folder in folders)
+
+    def cover(self, path: Path | str) -> bool:
+        return f"{path}/".casefold().startswith(self.prefixes)
+
+
+@dataclass
+class Workspace:
+    reach: Reach
+    instructions: Instructions
+    room: int  # characters that one result may take
+    show: Callable[[str], None] = lambda text: None  # a command's output, live
+    written: set[bytes] = field(default_factory=set)  # what this turn put in instruction sources
+    stopped: threading.Event = field(default_factory=threading.Event)  # for work in a thread
+
+    @property
+    def root(self) -> Path:
+        return self.reach.root
+
+    @cached_property
+    def source_paths(self) -> tuple[Path, ...]:
+        return tuple(path for path in self.instructions.sources if path != self.root)
+
+    @cached_property
+    def sources(self) -> Prefixes:
+        return Prefixes(self.source_paths)
+
+    @cached_property
+    def private(self) -> Prefixes:
+        return Prefixes(self.reach.private)
+
+    @cached_property
+    def manifest(self) -> dict[Path, Served]:
+        """By the path that the item gives each file."""
+        instructions, served = self.instructions, {}
+        own: list[Item] = [item for item in instructions.own if isinstance(item, Skill)]
+        for base, items in ((instructions.home, own), (self.root, list(instructions.project))):
+            for item in items:
+                digests = (item.digest,) if item.digest in instructions.digests else ()
+                served |= {Path(base or "", f.path): Served(f, digests) for f in item.files}
+        return served
+
+    @cached_property
+    def linked_manifest(self) -> dict[Path, Served]:
+        return {real(path): served for path, served in self.manifest.items()}
+
+    def absolute(self, typed: str) -> Path:
+        if "\0" in typed:
+            raise ToolError("a path cannot hold a NUL character")
+        return Path(os.path.normpath(self.root / os.path.expanduser(typed)))
+
+    def shown(self, path: Path | str) -> str:
+        return "." if str(path) == str(self.root) else str(path).removeprefix(f"{self.root}/")
+
+    def reachable(self, typed: str, folders: tuple[Path, ...]) -> Path:
+        path = real(self.absolute(typed))
+        if self.private.cover(path) or not within(path, folders):
+            raise ToolError(f"{typed} is outside the project, so it is refused")
+        return path
+
+    def readable(self, typed: str) -> Path:
+        return self.reachable(typed, (self.root, *self.reach.added))
+
+    def writable(self, typed: str) -> Path:
+        return self.reachable(typed, (self.root,))
+
+    def is_protected(self, typed: str) -> bool:
+        """A write here changes what the agent is told, or what git runs."""
+        paths = self.absolute(typed), real(self.absolute(typed))
+        linked = Prefixes(tuple(real(self.root / ".git" / name) for name in ("hooks", "config")))
+        return any(
+            self.sources.cover(path) or linked.cover(path) or "/.git/" in f"/{self.shown(path)}/".lower()
+            for path in paths
+        )
+
+    def read(self, typed: str) -> Served:
+        """Instructions come from the gate's value, never from the disk."""
+        if served := self.manifest.get(self.absolute(typed)):
+            return served
+        path = self.readable(typed)
+        if not self.sources.cover(path):
+            return Served(File(typed, content_of(path)), ())
+        if served := self.linked_manifest.get(path):
+            return served
+        raise ToolError(f"cannot read {typed}: {UNAPPROVED}")
+
+    def may_show(self, path: Path, content: bytes) -> bool:
+        """Whether what is on disk at a real path may appear in a diff."""
+        if not self.sources.cover(path) or content in self.written:
+            return True
+        served = self.linked_manifest.get(path)
+        return served is not None and served.file.content == content
+
+
+def content_of(path: Path) -> bytes:
+    with open_file(path) as file:
+        if os.fstat(file.fileno()).st_size > LARGEST_FILE:
+            raise ToolError(f"{path.name} is over {LARGEST_FILE >> 20} MiB: use bash for a part of it")
+        return file.read()
