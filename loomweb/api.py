@@ -1,5 +1,84 @@
 """The JSON API, put together from each app's routes."""
 
-from ninja import NinjaAPI
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-api = NinjaAPI(title="Loomweb")
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import URLPattern, URLResolver
+from ninja import NinjaAPI, Swagger
+from ninja.errors import ValidationError
+
+from loomweb import __version__
+from loomweb.accounts.api_auth import Bearer, Cookie
+from loomweb.chat.api import router as chats
+from loomweb.chat.database import not_saved
+from loomweb.errors import Refusal
+from loomweb.middleware import POLICY
+from loomweb.trust.api import router as trust
+
+# Swagger UI sets styles inline and draws its icons from data: addresses.
+DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'").replace(
+    "img-src 'self'", "img-src 'self' data:"
+)
+
+
+def docs_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not (request.user.is_authenticated or Bearer()(request)):
+            return JsonResponse({"detail": "Unauthorized"}, status=401)
+        response = view(request, **kwargs)
+        response["Content-Security-Policy"] = DOCS_POLICY
+        return response
+
+    return guarded
+
+
+api = NinjaAPI(
+    title="Loomweb",
+    version=__version__,
+    auth=[Bearer(), Cookie()],  # in this order, or a Bearer POST fails the CSRF check
+    docs=Swagger(settings={"validatorUrl": None}),
+    docs_decorator=docs_page,
+)
+api.add_router("", trust)
+api.add_router("", chats)
+
+
+@api.exception_handler(Refusal)
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return JsonResponse({"detail": str(refusal)}, status=refusal.status)
+
+
+@api.exception_handler(Error)
+def unsaved(request: HttpRequest, error: Error) -> HttpResponse:
+    return JsonResponse({"detail": not_saved(error)}, status=503)
+
+
+@api.exception_handler(ValidationError)
+def misfit(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    def described(fault: dict[str, Any]) -> str:
+        place, *path = [part for i, part in enumerate(fault["loc"]) if (i, part) != (1, "body")]
+        value: Any = request.GET
+        with suppress(ValueError, LookupError, TypeError):
+            value = json.loads(request.body) if place == "body" else value
+            for key in path:
+                value = value[key]
+            return (
+                f"{'.'.join(map(str, path)) or place} is {json.dumps(value)[:80]}: {fault['msg']}"
+            )
+        return f"{'.'.join(map(str, path)) or place}: {fault['msg']}"
+
+    return JsonResponse({"detail": "; ".join(map(described, error.errors[:10]))}, status=422)
+
+
+def api_urls() -> tuple[list[URLPattern | URLResolver], str, str]:
+    """The API answers a stranger with 401, not with the sign-in page."""
+    urls = api.urls
+    for pattern in urls[0]:
+        if isinstance(pattern, URLPattern) and pattern.name != "api-root":
+            login_not_required(pattern.callback)
+    return urls

@@ -4,15 +4,56 @@ import os
 import sys
 from importlib import import_module
 
-from loomweb.errors import Refusal
+from loomweb import __version__
+from loomweb.errors import BadInput, Refusal
+
+HELP = """\
+usage: loomweb COMMAND [options]
+
+A web chat for a coding agent that follows only instructions a person has approved.
+
+  serve [DIR]       start the server, and print a sign-in link
+  scan DIR          report what a directory offers
+  trust DIR         decide on a directory
+  run DIR PROMPT    run one turn with no browser
+  doctor            check the model, the sandbox, the store and the database
+  adduser NAME      add a user
+  token NAME        print a new API token
+  audit             verify the audit chain, or export it
+  backup FILE       save everything to one file
+  restore FILE      fill a new data folder or database from a backup
+  importchat FILE   open a chat from its JSONL file
+  worker            run turns for a cluster
+
+`loomweb COMMAND --help` has a command's options, and `loomweb help` lists Django's commands too."""
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "loomweb.settings"
     try:
-        if sys.argv[1:2] == ["scan"]:
-            # Django's start-up makes the data folder, which a scan must not need.
-            sys.exit(import_module("loomweb.instructions.scan").main(sys.argv[2:]))
-        import_module("django.core.management").execute_from_command_line(sys.argv)
+        sys.exit(run(sys.argv[1] if sys.argv[1:] else "--help", sys.argv[2:]))
     except Refusal as refusal:
-        sys.exit(f"loomweb: {refusal}")
+        sys.exit(f"loomweb: {' '.join(str(refusal).split())}")
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        sys.exit(f"loomweb: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def run(command: str, arguments: list[str]) -> int:
+    if command in ("--help", "-h"):
+        print(HELP)
+    elif command in ("--version", "version"):
+        print(f"loomweb {__version__}")
+    elif command == "scan":
+        # Django's start-up makes the data folder, which a scan must not need.
+        return int(import_module("loomweb.instructions.scan").main(arguments))
+    else:
+        management = import_module("django.core.management")
+        import_module("django").setup()
+        if command not in (*management.get_commands(), "help"):
+            raise BadInput(f"there is no command {command!r}: see `loomweb --help`")
+        management.execute_from_command_line(["loomweb", command, *arguments])
+    return 0

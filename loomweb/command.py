@@ -31,6 +31,7 @@ def migrate() -> None:
 class LoomwebCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = DJANGO_OPTIONS
+    migrates = True
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         def refuse(message: str) -> NoReturn:
@@ -42,7 +43,8 @@ class LoomwebCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
-            migrate()
+            if self.migrates:
+                migrate()
             return super().execute(*args, **options)
         except DatabaseError as error:
             raise Refusal(f"the database failed: {' '.join(str(error).split())}") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
@@ -27,6 +28,10 @@ def content_security_policy(get_response: View) -> View:
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError):
+            cause = str(error).partition("\n")[0]
+            text = f"Nothing was saved ({cause}). Check the database and the free disk space."
+            return HttpResponse(text, status=503, content_type="text/plain; charset=utf-8")
         if not isinstance(error, Refusal):
             return None
         context = {"status": error.status, "reason": str(error)}

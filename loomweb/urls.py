@@ -1,9 +1,10 @@
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
-from django.urls import include, path
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
 
-from loomweb.api import api
+from loomweb.api import api_urls
 
 
 @login_not_required
@@ -11,9 +12,16 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok\n", content_type="text/plain")
 
 
+@login_not_required
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"detail": "there is no such route: see /api/docs"}, status=404)
+
+
 urlpatterns = [
     path("healthz", healthz),
-    path("api/", api.urls),
+    path("api/", api_urls()),
+    re_path("^api/", no_such_route),
     path("admin/", admin.site.urls),
     path("", include("loomweb.accounts.urls")),
     path("", include("loomweb.trust.urls")),

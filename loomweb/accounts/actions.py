@@ -56,7 +56,9 @@ def add_user(name: str, role: SiteRole = "user", email: str = "", *, actor: str)
 def give_role(user: User, role: SiteRole) -> None:
     user.is_superuser = user.is_staff = role == "admin"
     user.save(update_fields=["is_superuser", "is_staff"])
-    user.groups.set([Group.objects.get_or_create(name=AUDITOR_GROUP)[0]] if role == "auditor" else [])
+    user.groups.set(
+        [Group.objects.get_or_create(name=AUDITOR_GROUP)[0]] if role == "auditor" else []
+    )
 
 
 def require_someone_else(user: User, actor: User) -> None:

@@ -32,12 +32,16 @@ class InvitedOnly(DefaultSocialAccountAdapter):  # type: ignore[misc]
         )
         invited = [user for email in verified for user in unclaimed.filter(email__iexact=email)]
         if len(invited) != 1:
-            refuse(request, "No account has your verified email address. Ask an admin to invite it.")
+            refuse(
+                request, "No account has your verified email address. Ask an admin to invite it."
+            )
         with transaction.atomic():
             sociallogin.connect(request, invited[0])
             record("user.linked", actor=invited[0].username, subject=sociallogin.account.uid)
 
-    def on_authentication_error(self, request: HttpRequest, *args: object, **kwargs: object) -> None:
+    def on_authentication_error(
+        self, request: HttpRequest, *args: object, **kwargs: object
+    ) -> None:
         refuse(request, "Single sign-on failed. Try again, or ask an admin to check its settings.")
 
     def send_notification_mail(self, *args: object, **kwargs: object) -> None:

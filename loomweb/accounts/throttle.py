@@ -28,6 +28,8 @@ def attempt(request: HttpRequest, name: str) -> Iterator[None]:
     by_name, by_address = Attempt.objects.filter(name=name), Attempt.objects.filter(address=address)
     if by_name.count() > PER_NAME or by_address.count() > PER_ADDRESS:
         this.delete()
-        raise ValidationError(f"Too many wrong passwords. Try again in {MINUTES} minutes.", "throttled")
+        raise ValidationError(
+            f"Too many wrong passwords. Try again in {MINUTES} minutes.", "throttled"
+        )
     yield
     by_name.delete()

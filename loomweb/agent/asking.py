@@ -42,10 +42,14 @@ def request_for(
     return Request(system_prompt(instructions, context), tuple(messages), schemas)
 
 
-def described(events: Sequence[Event], instructions: Instructions, tools: Tools, context: int) -> str:
+def described(
+    events: Sequence[Event], instructions: Instructions, tools: Tools, context: int
+) -> str:
     """All that the next request will hold, part by part."""
     request = request_for(events, instructions, tools, context, {})
-    parts = [(f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()]
+    parts = [
+        (f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()
+    ]
     parts += [("tools", "\n".join(json.dumps(vars(tool)) for tool in request.tools))] * bool(tools)
     totals = [f"{name}: ~{tokens(text):,} tok" for name, text in parts]
     history = sum(map(message_tokens, request.messages))
@@ -54,7 +58,9 @@ def described(events: Sequence[Event], instructions: Instructions, tools: Tools,
         calls = [f"{call.name}({json.dumps(call.arguments)})" for call in message.calls]
         parts.append((message.role, "\n".join(filter(None, [message.text, *calls]))))
     head = f"The next request holds ~{request_tokens(request):,} of {context:,} tokens."
-    return "\n\n".join(["\n".join([head, *totals]), *(f"── {name} ──\n{text}" for name, text in parts)])
+    return "\n\n".join(
+        ["\n".join([head, *totals]), *(f"── {name} ──\n{text}" for name, text in parts)]
+    )
 
 
 @dataclass
@@ -102,7 +108,9 @@ class Asking:
         host, text, reasoning = self.host, list[str](), list[str]()
 
         def said(partial: bool) -> list[Event]:
-            message = AssistantMessage(text="".join(text), reasoning="".join(reasoning), partial=partial)
+            message = AssistantMessage(
+                text="".join(text), reasoning="".join(reasoning), partial=partial
+            )
             return [message] if text or reasoning else []
 
         try:

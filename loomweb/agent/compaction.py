@@ -4,7 +4,16 @@ import json
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from loomweb.agent.events import AssistantMessage, Event, Notice, Summary, ToolCall, ToolResult, Usage, UserMessage
+from loomweb.agent.events import (
+    AssistantMessage,
+    Event,
+    Notice,
+    Summary,
+    ToolCall,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
 from loomweb.agent.history import (
     message_tokens,
     messages_from,
@@ -51,10 +60,14 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     try:
         text = await summary_of(older, model, context)
     except ModelError as error:
-        await host.emit(Notice(text=f"Summarising failed, so the history stays whole. {error}", kind="warning"))
+        await host.emit(
+            Notice(text=f"Summarising failed, so the history stays whole. {error}", kind="warning")
+        )
         return False
     digests = {digest for event in events for digest in getattr(event, "digests", ())} & approved
-    kept = still_needed(events, covers, approved, int(context * SKILLS), mid_turn=recent is not None)
+    kept = still_needed(
+        events, covers, approved, int(context * SKILLS), mid_turn=recent is not None
+    )
     await host.emit(Summary(text=text, covers=covers, kept=kept, digests=tuple(sorted(digests))))
     return True
 
@@ -110,7 +123,9 @@ async def summary_of(messages: list[Message], model: Model, context: int) -> str
 
 
 def spoken(message: Message) -> str:
-    calls = [f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})" for call in message.calls]
+    calls = [
+        f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})" for call in message.calls
+    ]
     return "\n".join([f"{message.role.upper()}: {message.text}", *calls])
 
 

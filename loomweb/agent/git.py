@@ -30,7 +30,9 @@ class Git:
 
     def run(self, *arguments: str, input: bytes = b"", tree: Path | None = None) -> bytes:
         tree = tree or self.tree
-        return call([f"--git-dir={self.repository}", f"--work-tree={tree}", *arguments], tree, input)
+        return call(
+            [f"--git-dir={self.repository}", f"--work-tree={tree}", *arguments], tree, input
+        )
 
     def files(self, under: str = ".") -> Iterator[str]:
         """Relative paths of what no .gitignore leaves out. Links are listed, never followed."""
@@ -46,7 +48,9 @@ class Git:
 
     def ignored(self, prefix: str = "") -> list[str]:
         options = ["--others", "--ignored", "--exclude-standard", "--directory"]
-        return [prefix + p for p in split(self.run("ls-files", "-z", *options, tree=self.tree / prefix))]
+        return [
+            prefix + p for p in split(self.run("ls-files", "-z", *options, tree=self.tree / prefix))
+        ]
 
     def indexed(self, *arguments: str, input: bytes = b"") -> bytes:
         """With the snapshots' index. The default one stays empty, so that every file is `other`."""

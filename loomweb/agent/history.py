@@ -17,7 +17,9 @@ from loomweb.instructions.text import BYTES_PER_TOKEN, tokens
 from loomweb.providers.protocol import Call, Message, Request
 
 WITHDRAWN = "[Instructions stood here. Their approval was withdrawn: do not act on them.]"
-UNDONE = "[The user took back the file changes of an earlier turn. Read files again before you edit.]"
+UNDONE = (
+    "[The user took back the file changes of an earlier turn. Read files again before you edit.]"
+)
 FRAMING = 8  # tokens around each message
 
 Signed = Mapping[str, tuple[Mapping[str, Any], ...]]  # reasoning, by its reply's first call
@@ -38,7 +40,9 @@ def messages_from(
     return opening + plain_messages(events[summary.covers :], approved, signed or {})
 
 
-def plain_messages(events: Sequence[Event], approved: frozenset[str], signed: Signed) -> list[Message]:
+def plain_messages(
+    events: Sequence[Event], approved: frozenset[str], signed: Signed
+) -> list[Message]:
     messages: list[Message] = []
     calls: dict[str, Call] = {}
     # By exact type, since `isinstance` on a pydantic class is slow and this runs for every request.
@@ -74,4 +78,8 @@ def message_tokens(message: Message) -> int:
 
 
 def request_tokens(request: Request) -> int:
-    return tokens(request.system) + tokens(str(request.tools)) + sum(map(message_tokens, request.messages))
+    return (
+        tokens(request.system)
+        + tokens(str(request.tools))
+        + sum(map(message_tokens, request.messages))
+    )

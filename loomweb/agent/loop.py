@@ -34,9 +34,13 @@ async def run_turn(host: Host, model: Model) -> Reason:
             )
             await run_call(calls[0], tools, workspace, host)
         elif is_stuck(turn):
-            return await give_up(host, "limit", "Stopped: the same call kept failing in the same way.")
+            return await give_up(
+                host, "limit", "Stopped: the same call kept failing in the same way."
+            )
         elif steps_taken(turn) >= STEP_LIMIT:
-            return await give_up(host, "limit", f"Stopped after {STEP_LIMIT} steps. Say so to go on.")
+            return await give_up(
+                host, "limit", f"Stopped after {STEP_LIMIT} steps. Say so to go on."
+            )
         elif not (reply := await asking.reply(tools)).calls:
             return await reason_for(reply, host)
 
@@ -45,9 +49,13 @@ async def reason_for(reply: Finished, host: Host) -> Reason:
     if reply.cut_off:
         return await give_up(host, "limit", "The reply was cut off at the model's length limit.")
     last = host.events[-2]  # before its `usage`
-    if (isinstance(last, AssistantMessage) and last.text.strip()) or tools_closed(this_turn(host.events)):
+    if (isinstance(last, AssistantMessage) and last.text.strip()) or tools_closed(
+        this_turn(host.events)
+    ):
         return "done"
-    cause = "The model sent an empty reply, which is often a tool call that its server could not read."
+    cause = (
+        "The model sent an empty reply, which is often a tool call that its server could not read."
+    )
     return await give_up(host, "error", f"{cause} Send your message again, or try a larger model.")
 
 

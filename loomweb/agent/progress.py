@@ -9,7 +9,9 @@ from loomweb.providers.protocol import Call
 
 REPEATS = 3
 USABLE_ID = re.compile(r"[\w-]{1,64}", re.A)
-OUTCOME_UNKNOWN = "error: outcome unknown. The server stopped while this ran; check before repeating it."
+OUTCOME_UNKNOWN = (
+    "error: outcome unknown. The server stopped while this ran; check before repeating it."
+)
 NOT_RUN = "error: not run, because the turn ended first"
 
 
@@ -42,7 +44,9 @@ def is_stuck(turn: Sequence[Event]) -> bool:
 def closing_results(turn: Sequence[Event], crashed: bool = False) -> list[Event]:
     """Model servers refuse a call with no result. Calls run in order: only the first can have begun."""
     return [
-        ToolResult(call=call.call, text=OUTCOME_UNKNOWN if crashed and not index else NOT_RUN, failed=True)
+        ToolResult(
+            call=call.call, text=OUTCOME_UNKNOWN if crashed and not index else NOT_RUN, failed=True
+        )
         for index, call in enumerate(open_calls(turn))
     ]
 
@@ -55,5 +59,7 @@ def logged_calls(calls: Sequence[Call], events: Sequence[Event]) -> list[ToolCal
         is_usable = USABLE_ID.fullmatch(call.id) and call.id not in used
         used.add(id := call.id if is_usable else f"c{secrets.token_hex(4)}")
         name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.A) or "unnamed"
-        logged.append(ToolCall(call=id, name=name, arguments=dict(call.arguments), malformed=call.malformed))
+        logged.append(
+            ToolCall(call=id, name=name, arguments=dict(call.arguments), malformed=call.malformed)
+        )
     return logged

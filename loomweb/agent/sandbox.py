@@ -50,7 +50,9 @@ def confiner() -> tuple[str, Callable[[Mounts, Path, bool], list[str]]]:
     return ("sandbox-exec", seatbelt) if sys.platform == "darwin" else ("bwrap", bubblewrap)
 
 
-def launch(workspace: Workspace, folder: Path, scratch: Path, confined: bool, network: bool) -> Launch:
+def launch(
+    workspace: Workspace, folder: Path, scratch: Path, confined: bool, network: bool
+) -> Launch:
     """`scratch` is an empty folder, which becomes the command's home."""
     scratch = real(scratch)
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | QUIET
@@ -65,7 +67,10 @@ def launch(workspace: Workspace, folder: Path, scratch: Path, confined: bool, ne
         if os.path.isdir(place := os.environ.get(name) or os.path.expanduser(f"~/{usual}")):
             environment[name] = place
     (scratch / ".gitconfig").write_text(git_identity(workspace))
-    environment |= {"HOME": str(scratch), "TMPDIR": str(scratch) if sys.platform == "darwin" else "/tmp"}
+    environment |= {
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch) if sys.platform == "darwin" else "/tmp",
+    }
     mounts = [*mounts_for(workspace), (scratch, Access.WRITE)]
     return Launch(confiner()[1](mounts, folder, network), folder, environment)
 
@@ -119,7 +124,9 @@ def seatbelt(mounts: Mounts, folder: Path, network: bool) -> list[str]:
         Access.HIDDEN: "(deny file-read* file-write* {0})",
     }
     parameters = []
-    for number, (path, access) in enumerate([*((Path(p), Access.READ) for p in MACOS_SYSTEM), *mounts]):
+    for number, (path, access) in enumerate(
+        [*((Path(p), Access.READ) for p in MACOS_SYSTEM), *mounts]
+    ):
         parameter = f'(param "P{number}")'
         rules.append(effects[access].format(f"(subpath {parameter})", parameter))
         parameters.append(f"-DP{number}={real(path)}")

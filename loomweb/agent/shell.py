@@ -44,7 +44,9 @@ class BothEnds:
     def text(self) -> str:
         cut = self.size - len(self.start) - len(self.end)
         gap = f"\n[… {cut:,} bytes cut …]\n".encode() if cut else b""
-        return TERMINAL_CODES.sub("", (self.start + gap + self.end).decode(errors="replace")).rstrip()
+        return TERMINAL_CODES.sub(
+            "", (self.start + gap + self.end).decode(errors="replace")
+        ).rstrip()
 
 
 async def run(launch: Launch, command: str, seconds: float, workspace: Workspace) -> Ended:
@@ -93,7 +95,9 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
         os.close(holding)
 
 
-async def wait(process: asyncio.subprocess.Process, seconds: float, workspace: Workspace) -> tuple[int, str]:
+async def wait(
+    process: asyncio.subprocess.Process, seconds: float, workspace: Workspace
+) -> tuple[int, str]:
     exited, deadline = asyncio.ensure_future(process.wait()), time.monotonic() + seconds
     try:
         while not (await asyncio.wait([exited], timeout=STOP_POLL_SECONDS))[0]:

@@ -58,7 +58,11 @@ class Snapshots:
         self.git = Git(reach.snapshots, reach.root)
 
     def put(self, content: bytes) -> str:
-        return self.git.run("hash-object", "-w", "--stdin", "--no-filters", input=content).decode().strip()
+        return (
+            self.git.run("hash-object", "-w", "--stdin", "--no-filters", input=content)
+            .decode()
+            .strip()
+        )
 
     def get(self, state: str) -> bytes:
         return self.git.run("cat-file", "blob", state.split()[-1])
@@ -92,7 +96,9 @@ class Snapshots:
             (self.git.repository / "snapshot-index.lock").unlink(missing_ok=True)  # left by a crash
             gone = set(split(self.git.indexed("ls-files", "-z"))) - wanted
             if gone:
-                self.git.indexed("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
+                self.git.indexed(
+                    "update-index", "--force-remove", "-z", "--stdin", input=joined(gone)
+                )
             options = ["--add", "--remove", "--replace", "-z", "--stdin"]
             self.git.indexed("update-index", *options, input=joined(sorted(wanted)))
             return Snapshot(self.git.indexed("write-tree").decode().strip(), frozenset(unseen))
@@ -108,13 +114,18 @@ class Snapshots:
         return found.st_size if keepable else None
 
     def between(self, before: Snapshot, after: Snapshot) -> list[Edit]:
-        fields = split(self.git.run("diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree))
+        fields = split(
+            self.git.run("diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree)
+        )
         edits = []
         for change, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old, new, status = change[1:].split()
             # A file that merely came into sight, or left it, was neither added nor deleted.
             if not (is_unseen(path, before) if status == "A" else is_unseen(path, after)):
-                states = f"{old_mode} {old}" * (status != "A"), f"{new_mode} {new}" * (status != "D")
+                states = (
+                    f"{old_mode} {old}" * (status != "A"),
+                    f"{new_mode} {new}" * (status != "D"),
+                )
                 edits.append(Edit(path, *states))
         return edits
 

@@ -111,7 +111,9 @@ class Workspace:
         paths = self.absolute(typed), real(self.absolute(typed))
         linked = Prefixes(tuple(real(self.root / ".git" / name) for name in ("hooks", "config")))
         return any(
-            self.sources.cover(path) or linked.cover(path) or "/.git/" in f"/{self.shown(path)}/".lower()
+            self.sources.cover(path)
+            or linked.cover(path)
+            or "/.git/" in f"/{self.shown(path)}/".lower()
             for path in paths
         )
 
@@ -137,5 +139,7 @@ class Workspace:
 def content_of(path: Path) -> bytes:
     with open_file(path) as file:
         if os.fstat(file.fileno()).st_size > LARGEST_FILE:
-            raise ToolError(f"{path.name} is over {LARGEST_FILE >> 20} MiB: use bash for a part of it")
+            raise ToolError(
+                f"{path.name} is over {LARGEST_FILE >> 20} MiB: use bash for a part of it"
+            )
         return file.read()

@@ -30,7 +30,9 @@ def exported(records: QuerySet[Record], format: str) -> Iterator[str]:
 
 
 def values(record: Record, digests: list[str], format: str) -> list[object]:
-    nested = [" ".join(digests), record.details_json] if format == "csv" else [digests, record.details]
+    nested = (
+        [" ".join(digests), record.details_json] if format == "csv" else [digests, record.details]
+    )
     time = record.time.isoformat()
     return [record.id, time, record.kind, record.actor, record.project, *nested, record.seal]
 

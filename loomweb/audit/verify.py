@@ -80,7 +80,9 @@ def sound_records(keys: dict[str, Key]) -> Iterator[Record]:
         if record.id != number:
             raise Broken(f"record {number} is missing")
         key = key_of(record, f"record {number}", keys)
-        if record.seal != chain.record_seal(key, record, fingerprint(record.digest_set_id), previous):
+        if record.seal != chain.record_seal(
+            key, record, fingerprint(record.digest_set_id), previous
+        ):
             raise Broken(f"record {number} was altered")
         previous = record.seal
         yield record

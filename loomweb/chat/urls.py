@@ -1,3 +1,23 @@
-from django.urls import URLPattern
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+
+from loomweb.chat import model_views, views
+from loomweb.chat.sockets.chat import ChatSocket
+from loomweb.chat.sockets.page import PageSocket
+from loomweb.chat.sockets.updates import UpdatesSocket
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("projects/<int:project_id>/chats", views.new_chat, name="new-chat"),
+    path("chats/<uuid:chat_id>", views.chat_page, name="chat"),
+    path("chats/<uuid:chat_id>/before/<int:before>", views.older_events, name="older-events"),
+    path("models", model_views.models_page, name="models"),
+    path("models/download", model_views.download, name="download-model"),
+]
+
+SOCKETS: dict[str, Any] = {
+    "ws/chats/<uuid:chat_id>": ChatSocket.as_asgi(),
+    "ws/chats/<uuid:chat_id>/page": PageSocket.as_asgi(),
+    "ws/updates": UpdatesSocket.as_asgi(),
+}

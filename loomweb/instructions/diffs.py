@@ -32,7 +32,9 @@ def file_diff(old: File | None, new: File | None) -> str:
     else:
         changes = list(hunks(lines_of(decode(before)), lines_of(decode(after))))
         if old and new and encoding_of(before) != encoding_of(after):
-            lines.append(f"\\ The encoding or its byte-order mark changed: {encoding_of(after).name}")
+            lines.append(
+                f"\\ The encoding or its byte-order mark changed: {encoding_of(after).name}"
+            )
         elif before != after and not changes:
             lines.append("\\ Only the line ends changed")
         lines += changes

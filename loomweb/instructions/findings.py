@@ -80,7 +80,9 @@ def about_the_file(file: File, is_main: bool) -> Iterator[Finding]:
     yield from placed("hidden", hidden, file.path, text)
     if file.path.lower().endswith((".md", ".mdx", ".markdown")):
         message = "an HTML comment, which rendered Markdown hides"
-        yield from placed("comment", ((start, message) for start, _ in comments(text)), file.path, text)
+        yield from placed(
+            "comment", ((start, message) for start, _ in comments(text)), file.path, text
+        )
     urls: dict[str, int] = {}
     for url in URL.finditer(text):
         urls.setdefault(url[0].rstrip(".,;:*"), url.start())

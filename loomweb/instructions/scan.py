@@ -72,7 +72,9 @@ def as_report(offer: Offer, findings: dict[str, list[Finding]], others: list[Ski
     for item in offer.items:
         lines += ["", f"{item.path}  ({item.digest[:12]}, ~{tokens(item.body)} tokens)"]
         if isinstance(item, Skill):
-            lines.append(f"  {item.name}: {textwrap.shorten(item.description, 200, placeholder='…')}")
+            lines.append(
+                f"  {item.name}: {textwrap.shorten(item.description, 200, placeholder='…')}"
+            )
         lines += [f"  ! {finding}" for finding in findings[item.path]]
     if offer.problems:
         lines += ["", "Problems (these do not load):"]

@@ -50,8 +50,8 @@ class Anthropic:
         self.longest_reply = LONGEST_REPLY
         self.known = Remembered(self.ask_abilities)
 
-    async def abilities(self) -> Abilities:
-        return await self.known.get()
+    async def abilities(self, fresh: bool = False) -> Abilities:
+        return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:
         length = 0
@@ -102,7 +102,9 @@ def blocks_of(message: Message) -> list[Block]:
     if message.text.strip():
         blocks.append({"type": "text", "text": message.text})
     for call in message.calls:
-        blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
+        blocks.append(
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        )
     return blocks
 
 
@@ -151,7 +153,9 @@ class Reader(EventReader):
 
     def calls(self) -> tuple[Call, ...]:
         return tuple(
-            call_from(block.get("id", ""), block.get("name", ""), "".join(pieces) or block.get("input"))
+            call_from(
+                block.get("id", ""), block.get("name", ""), "".join(pieces) or block.get("input")
+            )
             for block, pieces in self.blocks.values()
             if block.get("type") == "tool_use"
         )

@@ -22,7 +22,12 @@ PROVIDERS: dict[str, Callable[[str, int | None, Path], Model]] = {
 
 def split_name(name: str) -> tuple[str, str]:
     provider, _, model = name.strip().partition(":")
-    if provider.lower() not in PROVIDERS or not model.strip() or not name.strip().isprintable() or len(name) > 500:
+    if (
+        provider.lower() not in PROVIDERS
+        or not model.strip()
+        or not name.strip().isprintable()
+        or len(name) > 500
+    ):
         forms = "ollama:NAME, openai:NAME, anthropic:NAME or local:REPO_OR_PATH"
         raise BadInput(f"{name[:80]!r} is not a model: write {forms}")
     return provider.lower(), model.strip()

@@ -8,7 +8,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 from filelock import FileLock
@@ -44,6 +44,10 @@ def place_of(source: str, folder: Path) -> Path:
     return Path(os.path.abspath(os.path.expanduser(source)))
 
 
+def downloaded(folder: Path) -> list[str]:
+    return sorted(unquote(file.stem) for file in folder.glob("*.gguf"))
+
+
 def file_for(source: str, folder: Path) -> Path:
     file = place_of(source, folder)
     if os.path.isfile(file):
@@ -63,7 +67,9 @@ def start(source: str, folder: Path) -> None:
         try:
             fetch(source, place_of(source, folder), progress)
         except (ModelError, OSError, httpx.HTTPError, ValueError, KeyError) as error:
-            progress.error = f"The download failed: {error}. Try again; it goes on where it stopped."
+            progress.error = (
+                f"The download failed: {error}. Try again; it goes on where it stopped."
+            )
         finally:
             progress.finished = True
 
@@ -98,7 +104,9 @@ def fetch(source: str, target: Path, progress: Download) -> None:
 def chosen(files: list[dict[str, Any]], wanted: str) -> dict[str, Any]:
     names = {file["path"].lower(): file for file in files}
     models = {n: file for n, file in names.items() if n.endswith(".gguf") and "mmproj" not in n}
-    fitting = [file for name, file in models.items() if (wanted.lower() or USUAL_QUANTIZATION) in name]
+    fitting = [
+        file for name, file in models.items() if (wanted.lower() or USUAL_QUANTIZATION) in name
+    ]
     if not (fitting := fitting or ([] if wanted else list(models.values()))):
         raise ModelError(f"the repository has no {wanted} GGUF file".replace("  ", " "))
     return min(fitting, key=lambda file: file["size"])

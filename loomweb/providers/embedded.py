@@ -27,8 +27,8 @@ class Embedded:
         self.running: tuple[subprocess.Popen[str], OpenAI] | None = None
         self.starting = threading.Lock()
 
-    async def abilities(self) -> Abilities:
-        return await (await asyncio.to_thread(self.server)).abilities()
+    async def abilities(self, fresh: bool = False) -> Abilities:
+        return await (await asyncio.to_thread(self.server)).abilities(fresh)
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         server = await asyncio.to_thread(self.server)

@@ -53,8 +53,8 @@ class Ollama:
         self.thinks = False
         self.known = Remembered(self.ask_abilities)
 
-    async def abilities(self) -> Abilities:
-        return await self.known.get()
+    async def abilities(self, fresh: bool = False) -> Abilities:
+        return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:
         shown: dict[str, Any] = {}
@@ -68,7 +68,9 @@ class Ollama:
             facts = shown.get("model_info", {}).items()
             length = max((count(v) for k, v in facts if k.endswith(".context_length")), default=0)
         own = re.search(r"^num_ctx\s+(\d{4,8})", str(shown.get("parameters")), re.M)
-        context = self.context or (int(own[1]) if own else USUAL_CONTEXT if length else UNKNOWN_CONTEXT)
+        context = self.context or (
+            int(own[1]) if own else USUAL_CONTEXT if length else UNKNOWN_CONTEXT
+        )
         can = capabilities if isinstance(capabilities, list) else ["tools"]
         self.thinks = "thinking" in can
         return Abilities(min(context, length or context), tools="tools" in can)
@@ -76,7 +78,10 @@ class Ollama:
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         body = {
             "model": self.model,
-            "messages": [{"role": "system", "content": request.system}, *map(wire, request.messages)],
+            "messages": [
+                {"role": "system", "content": request.system},
+                *map(wire, request.messages),
+            ],
             "stream": True,
             "options": {"num_ctx": (await self.abilities()).context},
             # Or Ollama cuts a long prompt in silence.

@@ -51,8 +51,8 @@ class OpenAI:
         self.endpoint = server or endpoint()
         self.known = Remembered(self.ask_abilities)
 
-    async def abilities(self) -> Abilities:
-        return await self.known.get()
+    async def abilities(self, fresh: bool = False) -> Abilities:
+        return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:
         if self.endpoint.url == HOSTED:
@@ -74,7 +74,10 @@ class OpenAI:
     def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         body = {
             "model": self.model,
-            "messages": [{"role": "system", "content": request.system}, *map(wire, request.messages)],
+            "messages": [
+                {"role": "system", "content": request.system},
+                *map(wire, request.messages),
+            ],
             "stream": True,
             "stream_options": {"include_usage": True},
             **function_tools(request.tools),
@@ -141,11 +144,19 @@ class Reader(EventReader):
         name, arguments = typed(function.get("name"), str), function.get("arguments")
         call = self.by_index.get(index)
         # Some servers give every call index 0, or none.
-        if call is None or (id and call.id and id != call.id) or (name and call.name and not (id or call.id)):
+        if (
+            call is None
+            or (id and call.id and id != call.id)
+            or (name and call.name and not (id or call.id))
+        ):
             call = self.by_index[index] = Fragments(id)
             self.started.append(call)
         call.id, call.name = call.id or id, call.name or name
-        call.arguments.append(json.dumps(arguments) if isinstance(arguments, dict) else typed(arguments, str))
+        call.arguments.append(
+            json.dumps(arguments) if isinstance(arguments, dict) else typed(arguments, str)
+        )
 
     def calls(self) -> tuple[Call, ...]:
-        return tuple(call_from(call.id, call.name, "".join(call.arguments)) for call in self.started)
+        return tuple(
+            call_from(call.id, call.name, "".join(call.arguments)) for call in self.started
+        )

@@ -88,7 +88,7 @@ class Model(Protocol):
     def name(self) -> str:
         """As in LOOMWEB_MODEL: `ollama:qwen3`."""
 
-    async def abilities(self) -> Abilities: ...
+    async def abilities(self, fresh: bool = False) -> Abilities: ...
 
     def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         """Ends with `Finished` or raises `ModelError`."""

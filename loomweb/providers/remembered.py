@@ -14,7 +14,7 @@ class Remembered(Generic[T]):
         self.ask = ask
         self.kept: tuple[float, T] | None = None
 
-    async def get(self) -> T:
-        if self.kept is None or time.monotonic() - self.kept[0] > SECONDS:
+    async def get(self, fresh: bool) -> T:
+        if fresh or self.kept is None or time.monotonic() - self.kept[0] > SECONDS:
             self.kept = time.monotonic(), await self.ask()
         return self.kept[1]

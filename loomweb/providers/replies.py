@@ -64,10 +64,14 @@ class ReplyReader(ABC):
             data = json.loads(payload.decode(errors="replace").lstrip("\ufeff"))
             if data.get("error"):
                 is_busy = "overloaded" in str(data["error"]).lower()
-                raise (Busy if is_busy else ModelError)(f"The model server failed: {words_of(data)}")
+                raise (Busy if is_busy else ModelError)(
+                    f"The model server failed: {words_of(data)}"
+                )
             return self.take(data)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            raise ModelError(f"The model server sent something unreadable: {payload[:200]!r}") from error
+            raise ModelError(
+                f"The model server sent something unreadable: {payload[:200]!r}"
+            ) from error
 
     def finish(self) -> Finished:
         if not self.finished:

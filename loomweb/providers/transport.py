@@ -94,7 +94,9 @@ class Endpoint:
                 yield Retrying(seconds, str(busy))
                 await asyncio.sleep(due - time.monotonic())  # the caller may have waited already
 
-    async def attempt(self, path: str, body: object, reader: ReplyReader) -> AsyncGenerator[Part, None]:
+    async def attempt(
+        self, path: str, body: object, reader: ReplyReader
+    ) -> AsyncGenerator[Part, None]:
         response = await self.open(path, body, TIMEOUT)
         try:
             if not response.is_success:
@@ -166,7 +168,9 @@ class Endpoint:
 
 def chunks_of(response: httpx.Response) -> AsyncIterator[bytes]:
     # Each layer of decoding costs time for every token, and a stream is seldom compressed.
-    if "Content-Encoding" in response.headers or not isinstance(response.stream, httpx.AsyncByteStream):
+    if "Content-Encoding" in response.headers or not isinstance(
+        response.stream, httpx.AsyncByteStream
+    ):
         return response.aiter_bytes()
     return aiter(response.stream)
 

@@ -44,13 +44,17 @@ class GrowingReply:
         self.line_length += len(rest)
 
         is_short = self.size + self.line_length <= LONGEST_OPEN_BLOCK
-        may_differ = self.fence != fence_before if self.fence else starts_line or MARKUP.search(text)
+        may_differ = (
+            self.fence != fence_before if self.fence else starts_line or MARKUP.search(text)
+        )
         if not (closed or (is_short and may_differ)):
             return None
         source = "\n".join([*self.lines, "".join(self.line)])
         # Rendering drops white space at the end, which the next word needs.
         shown = source if self.fence else source.rstrip()
-        return Redraw(render("\n".join(closed)), render(shown, highlight=False), source[len(shown) :])
+        return Redraw(
+            render("\n".join(closed)), render(shown, highlight=False), source[len(shown) :]
+        )
 
     def take_line(self, line: str, closed: list[str]) -> None:
         fence = FENCE.match(line)

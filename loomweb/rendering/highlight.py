@@ -9,7 +9,24 @@ from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filen
 from pygments.token import STANDARD_TYPES, _TokenType
 from pygments.util import ClassNotFound
 
-CLASSES = {"k", "ow", "nt", "gh", "gu", "s", "gi", "m", "nv", "na", "nd", "nf", "nc", "nb", "c", "gd"}
+CLASSES = {
+    "k",
+    "ow",
+    "nt",
+    "gh",
+    "gu",
+    "s",
+    "gi",
+    "m",
+    "nv",
+    "na",
+    "nd",
+    "nf",
+    "nc",
+    "nb",
+    "c",
+    "gd",
+}
 # Some lexers take more than linear time, so code past these sizes stays plain.
 LONGEST_CODE = 48_000
 LONGEST_LINE = 1000

@@ -74,7 +74,9 @@ def link_open(renderer: object, tokens: Tokens, index: int, options: object, env
     env["in_link"] = True
     target = str(tokens[index].attrs["href"])
     # A relative link would lead into Loomweb itself.
-    return ANCHOR.format(escape(target)) if LINKABLE.match(target) else f'<a title="{escape(target)}">'
+    return (
+        ANCHOR.format(escape(target)) if LINKABLE.match(target) else f'<a title="{escape(target)}">'
+    )
 
 
 def link_close(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
@@ -107,7 +109,9 @@ def cell(renderer: object, tokens: Tokens, index: int, options: object, env: Env
 
 def task_box(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
     """With raw HTML off, only the task list plugin makes such tokens."""
-    state = 'checked aria-label="Done"' if "checked" in tokens[index].content else 'aria-label="To do"'
+    state = (
+        'checked aria-label="Done"' if "checked" in tokens[index].content else 'aria-label="To do"'
+    )
     return f'<input type="checkbox" disabled {state}>'
 
 

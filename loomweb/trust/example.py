@@ -18,7 +18,9 @@ def example_for(user: User) -> Path:
         place = settings.PROJECT_ROOTS[0]
     else:
         place = settings.LOOM_HOME.parent if settings.LOOM_HOME else tempfile.mkdtemp()
-    folder = Path(place, "loomweb-example" if user.username == "owner" else f"loomweb-example-{user.pk}")
+    folder = Path(
+        place, "loomweb-example" if user.username == "owner" else f"loomweb-example-{user.pk}"
+    )
     try:
         if not folder.exists():
             shutil.copytree(BUNDLED, folder, ignore=shutil.ignore_patterns("__pycache__"))

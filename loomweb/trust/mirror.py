@@ -150,7 +150,9 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
     if not policy.follows(project):
         project.follower = None
     else:
-        new = ledger.not_withdrawn(project, [i for i in offer.items if i.digest not in tally.standing])
+        new = ledger.not_withdrawn(
+            project, [i for i in offer.items if i.digest not in tally.standing]
+        )
         if new or offer.digest != project.offer_digest:
             ledger.write_down(
                 project,
@@ -192,9 +194,24 @@ def write_entry(project: Project, broken: bool) -> str:
         try:
             store.write(file, others, ours, keep_old=broken)
         except OSError as error:
-            return f"{file} could not be written ({error.strerror}), so the terminal loom won't know"
+            return (
+                f"{file} could not be written ({error.strerror}), so the terminal loom won't know"
+            )
     with transaction.atomic():
         for path, entry in ours.items():
             Project.with_removed.filter(path=path).update(mirrored=entry)
     project.mirrored = project.intended
     return ""
+
+
+def adopt_store() -> None:
+    """After a restore, the store that is here is of another time.
+
+    A `false` in it is imported. Its other entries give way to the record: a missing one is not
+    `forget`, and a `true` approves nothing.
+    """
+    for project in Project.objects.all():
+        entry, cause = stored_entry(project)
+        if not cause and store.verdict_of(entry) is not False:
+            Project.objects.filter(pk=project.pk).update(mirrored=entry)
+        look(project.pk)

@@ -24,7 +24,9 @@ def project_path(typed: str) -> Path:
     path = typed_path(typed)
     # First, so that nobody learns what exists elsewhere on a team server.
     if not within_roots(path):
-        roots = ", ".join(map(str, settings.PROJECT_ROOTS)) or "LOOMWEB_PROJECT_ROOTS, which is unset"
+        roots = (
+            ", ".join(map(str, settings.PROJECT_ROOTS)) or "LOOMWEB_PROJECT_ROOTS, which is unset"
+        )
         raise NotAllowed(f"{tidied(typed)} is outside this server's project folders: {roots}")
     if any(map(path.is_relative_to, server_folders())):
         raise BadInput(f"{path} holds Loomweb's own files, and cannot be a project")

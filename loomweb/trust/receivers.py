@@ -28,7 +28,9 @@ def project_rows() -> Iterator[overview.ProjectRow]:
                 overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
                 for item in sight.offer.items
             ),
-            approved=frozenset(project.approvals.filter(voided=False).values_list("digest", flat=True)),
+            approved=frozenset(
+                project.approvals.filter(voided=False).values_list("digest", flat=True)
+            ),
         )
 
 

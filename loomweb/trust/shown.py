@@ -22,7 +22,9 @@ def files_of(offer: Offer) -> list[File]:
 
 
 def remember(offer: Offer) -> None:
-    is_known = any((known.root, known.digest) == (offer.root, offer.digest) for known in list(recent))
+    is_known = any(
+        (known.root, known.digest) == (offer.root, offer.digest) for known in list(recent)
+    )
     if not is_known and sum(len(file.content) for file in files_of(offer)) <= LARGEST:
         recent.append(offer)
 

@@ -92,7 +92,9 @@ def tally_of(project: Project, chat: str = "", policy: Policy | None = None) -> 
     voters: set[int | None] = {*policy.approvers, *[None] * policy.imports}
     votes: defaultdict[str, set[int | None]] = defaultdict(set)
     latest = {}
-    rows = [] if policy.refused else live.order_by("id").values_list("digest", "path", "approver_id")
+    rows = (
+        [] if policy.refused else live.order_by("id").values_list("digest", "path", "approver_id")
+    )
     for digest, path, voter in rows:
         if voter in voters:
             votes[digest].add(voter)

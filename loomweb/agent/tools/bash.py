@@ -27,19 +27,26 @@ def is_confined(arguments: Bash, workspace: Workspace) -> bool:
     if arguments.unsandboxed and reach.team and not trouble:
         raise ToolError("a team server runs no command outside the sandbox")
     if trouble and not reach.unsandboxed:
-        raise ToolError(f"commands are off, since no sandbox works ({trouble}); an admin can fix that")
+        raise ToolError(
+            f"commands are off, since no sandbox works ({trouble}); an admin can fix that"
+        )
     return not (trouble or arguments.unsandboxed)
 
 
 def preview(arguments: Bash, workspace: Workspace) -> Preview:
     folder, cautions = workspace.readable(arguments.cwd or "."), []
     if not is_confined(arguments, workspace):
-        why = f"No sandbox works here ({sandbox.trouble()})" if sandbox.trouble() else "Outside the sandbox"
+        why = (
+            f"No sandbox works here ({sandbox.trouble()})"
+            if sandbox.trouble()
+            else "Outside the sandbox"
+        )
         cautions.append(f"{why}: it can read and change all that the server's user can.")
     if arguments.network:
         cautions.append("It asks for the network, this machine's own services included.")
     return Preview(
-        summary="Run a command" + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
+        summary="Run a command"
+        + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
         command=arguments.command,
         cautions=tuple(cautions),
         always_asks=bool(arguments.network or arguments.unsandboxed),
@@ -64,7 +71,11 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
     if guard:
         notes += await asyncio.to_thread(guard.put_back)
     edits = await asyncio.to_thread(edits_since, before, workspace, notes) if before else ""
-    lines = [f"exit status {ended.status}{ended.why}", ended.output, *(f"[{note}]" for note in notes)]
+    lines = [
+        f"exit status {ended.status}{ended.why}",
+        ended.output,
+        *(f"[{note}]" for note in notes),
+    ]
     return Output(text="\n".join(filter(None, lines)), failed=ended.status != 0, edits=edits)
 
 

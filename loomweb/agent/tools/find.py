@@ -37,7 +37,10 @@ class Found:
         if len(shown) < len(lines):
             notes = [*notes, "the result is cut: narrow it"]
         if self.skipped:
-            notes = [*notes, f"skipped {self.skipped} file(s) of instructions that are not approved"]
+            notes = [
+                *notes,
+                f"skipped {self.skipped} file(s) of instructions that are not approved",
+            ]
         digests = {d for path in used if path in self.served for d in self.served[path].digests}
         text = "\n".join([*(shown or ["(nothing found)"]), *(f"[{note}]" for note in notes)])
         return Output(text=text, digests=tuple(sorted(digests)))
@@ -46,11 +49,17 @@ class Found:
 def files_under(typed: str, workspace: Workspace) -> Found:
     asked = workspace.absolute(typed)
     approved = {str(p): s for p, s in workspace.manifest.items() if p.is_relative_to(asked)}
-    if approved and not workspace.root.is_relative_to(asked) and not asked.is_relative_to(workspace.root):
+    if (
+        approved
+        and not workspace.root.is_relative_to(asked)
+        and not asked.is_relative_to(workspace.root)
+    ):
         return Found(sorted(approved), approved, base=str(asked))  # a global skill
     start = workspace.readable(typed)
     if start != asked or not start.is_relative_to(workspace.root):
-        approved = {str(p): s for p, s in workspace.linked_manifest.items() if p.is_relative_to(start)}
+        approved = {
+            str(p): s for p, s in workspace.linked_manifest.items() if p.is_relative_to(start)
+        }
     found = Found(base=str(start))
     found.served = {path: s for path, s in approved.items() if not workspace.private.cover(path)}
     is_source = workspace.sources.cover(start)
@@ -73,7 +82,9 @@ def on_disk(start: Path, workspace: Workspace) -> list[str]:
     if start != workspace.root and start.is_relative_to(workspace.root):
         # From the root, so that every .gitignore on the way counts.
         paths = Git(repository, workspace.root).files(under=workspace.shown(start))
-        if inside := [p for path in paths if (p := f"{workspace.root}/{path}").startswith(f"{start}/")]:
+        if inside := [
+            p for path in paths if (p := f"{workspace.root}/{path}").startswith(f"{start}/")
+        ]:
             return inside
     # An ignored folder is listed if it is asked for by name.
     return [os.path.join(start, path) for path in Git(repository, start).files()]
@@ -113,7 +124,9 @@ def fits(path: str, patterns: list[str]) -> bool:
 def by_folder(paths: list[str], base: str, workspace: Workspace) -> Iterator[str]:
     tops = (path.removeprefix(f"{base}/").partition("/")[:2] for path in paths)
     for (name, slash), files in groupby(tops):
-        yield workspace.shown(f"{base}/{name}") + (f"/ ({len(list(files)):,} files)" if slash else "")
+        yield workspace.shown(f"{base}/{name}") + (
+            f"/ ({len(list(files)):,} files)" if slash else ""
+        )
 
 
 class Search(Input):
@@ -149,10 +162,15 @@ def search(arguments: Search, workspace: Workspace) -> Output:
 
 def contents(found: Found) -> Iterator[tuple[str, bytes]]:
     """Of the text files. Each folder is opened once, and no link is followed."""
-    yield from ((path, s.file.content) for path, s in found.served.items() if not is_binary(s.file.content))
+    yield from (
+        (path, s.file.content) for path, s in found.served.items() if not is_binary(s.file.content)
+    )
     places = (path.rpartition("/") for path in found.paths if path not in found.served)
     for folder, entries in groupby(places, key=lambda place: place[0]):
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError), open_folder(Path(folder or "/")) as opened:
+        with (
+            suppress(FileNotFoundError, NotADirectoryError, PermissionError),
+            open_folder(Path(folder or "/")) as opened,
+        ):
             for _, _, name in entries:
                 if (content := small_file(name, opened)) and not is_binary(content):
                     yield f"{folder}/{name}", content
@@ -170,7 +188,9 @@ def small_file(name: str, folder: int) -> bytes:
         return b""
 
 
-def matching_lines(pattern: regex.Pattern[str], text: str, seconds: float) -> Iterator[tuple[int, str]]:
+def matching_lines(
+    pattern: regex.Pattern[str], text: str, seconds: float
+) -> Iterator[tuple[int, str]]:
     position, number, counted = 0, 1, 0
     deadline = time.monotonic() + seconds
     for _ in range(MOST_RESULTS + 1):

@@ -37,14 +37,21 @@ def submit_tool(schema: Mapping[str, Any]) -> Tool[Arguments, Output]:
         try:
             errors = list(islice(validator.iter_errors(result_in(arguments.root, schema)), 10))  # type: ignore[arg-type]
         except Unresolvable as error:
-            raise ToolError(f"the schema refers to something that it does not hold: {error}") from error
+            raise ToolError(
+                f"the schema refers to something that it does not hold: {error}"
+            ) from error
         if errors:
             faults = "; ".join(f"{error.json_path}: {error.message[:300]}" for error in errors)
             raise ToolError(f"the result does not fit: {faults}")
         return Output(text="accepted")
 
     definitions = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
-    wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"], **definitions}
+    wrapped = {
+        "type": "object",
+        "properties": {"result": schema},
+        "required": ["result"],
+        **definitions,
+    }
     return Tool(
         NAME,
         "Hand in your result. You must end the task with this call.",
@@ -52,5 +59,7 @@ def submit_tool(schema: Mapping[str, Any]) -> Tool[Arguments, Output]:
         submit,
         safe=True,
         closes=lambda output: not output.failed,
-        parameters={"type": "object", **schema} if schema.get("type", "object") == "object" else wrapped,
+        parameters={"type": "object", **schema}
+        if schema.get("type", "object") == "object"
+        else wrapped,
     )

@@ -115,7 +115,9 @@ def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     replacement = with_line_ends_of(nearby, arguments.new_string)
     if replacement == text[start:end]:
         raise ToolError("old_string and new_string are the same")
-    return Write(arguments.path, path, old, encoded(text[:start] + replacement + text[end:], encoding))
+    return Write(
+        arguments.path, path, old, encoded(text[:start] + replacement + text[end:], encoding)
+    )
 
 
 def only_place(wanted: str, text: str) -> tuple[int, int]:

@@ -26,7 +26,11 @@ class Panel(admin.AdminSite):
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Loomweb's own page, which is throttled."""
-        return redirect("admin:index") if self.has_permission(request) else redirect_to_login("/admin/")
+        return (
+            redirect("admin:index")
+            if self.has_permission(request)
+            else redirect_to_login("/admin/")
+        )
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         views = import_module("loomweb.audit.panel.views")

@@ -21,7 +21,13 @@ from loomweb.instructions.items import File
 from loomweb.rendering.raw import download
 
 DAYS = 30
-APPROVING = ["decision.always", "decision.follow", "decision.chat", "import.always", "follow.change"]
+APPROVING = [
+    "decision.always",
+    "decision.follow",
+    "decision.chat",
+    "import.always",
+    "follow.change",
+]
 REFUSING = [
     *("decision.no", "decision.never", "decision.forget", "decision.withdraw"),
     *("import.never", "import.forget"),

@@ -66,7 +66,9 @@ def require_approvable(project: Project, choice: Choice) -> None:
     if policy.barred:
         raise NotAllowed(f"an admin's rule bars every approval here ({policy.rule})")
     if policy.required > 1 and choice != Choice.ALWAYS:
-        raise NotAllowed(f"this project needs {policy.required} approvals, so `{choice}` is refused")
+        raise NotAllowed(
+            f"this project needs {policy.required} approvals, so `{choice}` is refused"
+        )
 
 
 def ticked(offer: Offer, digest: str, paths: Sequence[str] | None, choice: Choice) -> list[Item]:

@@ -69,7 +69,9 @@ def configure(
         project, changed = change.project, dict[str, object]()
         if required_approvals is not None and required_approvals != project.required_approvals:
             if not 1 <= required_approvals <= MOST_APPROVALS:
-                raise BadInput(f"required_approvals is {required_approvals}: give 1 to {MOST_APPROVALS}")
+                raise BadInput(
+                    f"required_approvals is {required_approvals}: give 1 to {MOST_APPROVALS}"
+                )
             if required_approvals < project.required_approvals:
                 require_admin(user, "lower the number of approvals")
             changed["required_approvals"] = project.required_approvals = required_approvals

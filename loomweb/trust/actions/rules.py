@@ -40,4 +40,6 @@ def remove_rule(user: User, rule_id: int) -> None:
 
 
 def projects_under(path: str) -> list[int]:
-    return [project.pk for project in Project.objects.all() if project.root.is_relative_to(Path(path))]
+    return [
+        project.pk for project in Project.objects.all() if project.root.is_relative_to(Path(path))
+    ]

@@ -46,7 +46,9 @@ def chat_in(request: HttpRequest) -> str:
 
 
 @never_cache
-def review_page(request: HttpRequest, project_id: int, refusal: Refusal | None = None) -> HttpResponse:
+def review_page(
+    request: HttpRequest, project_id: int, refusal: Refusal | None = None
+) -> HttpResponse:
     user, sight = person(request), sight_for(request, project_id)
     reviewed = sorted(review_of(sight), key=lambda entry: entry.status == "approved")
     before = shown.recall(request.POST.get("digest", ""), sight.offer)
@@ -127,4 +129,6 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
 def request_review(request: HttpRequest, project_id: int) -> HttpResponse:
     decisions.request_review(person(request), project_id, request.POST.get("comment", ""))
     messages.success(request, "The approvers have your request in their inbox.")
-    return redirect(f"/chats/{chat}") if (chat := chat_in(request)) else redirect("review", project_id)
+    return (
+        redirect(f"/chats/{chat}") if (chat := chat_in(request)) else redirect("review", project_id)
+    )

@@ -1,0 +1,73 @@
+"""Who may see a chat: its author, and the project's people while it is shared."""
+
+import json
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from loomweb.chat.models import Chat, Entry, State
+from loomweb.errors import NotAllowed, NotFound
+from loomweb.instructions.text import storable
+from loomweb.trust.access import current_memberships
+
+
+def visible_to(user: User) -> QuerySet[Chat]:
+    projects = current_memberships().filter(user=user).values("project")
+    shared = Q(shared=True) & Exists(
+        current_memberships().filter(user=OuterRef("author"), project=OuterRef("project"))
+    )
+    chats = Chat.objects.filter(Q(author=user) | shared, project__in=projects)
+    return chats.select_related("project", "author").order_by("-updated")
+
+
+def may_see(user: User, chat: Chat) -> bool:
+    people = {user.pk, chat.author_id}
+    if len(people) > 1 and not chat.shared:
+        return False
+    return current_memberships().filter(project=chat.project_id, user__in=people).count() == len(
+        people
+    )
+
+
+def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
+    try:
+        chat = Chat.objects.select_related("project", "author").get(id=UUID(str(chat_id)))
+    except (ValueError, Chat.DoesNotExist):
+        chat = None
+    if chat is None or not may_see(user, chat):
+        raise NotFound("There is no such chat, or it is not yours to see.")
+    if write and chat.author_id != user.pk:
+        raise NotAllowed(f"This chat is shared read-only. Only {chat.author} can change it.")
+    return chat
+
+
+def chats_of(user: User, search: str = "") -> QuerySet[Chat]:
+    """The user's own, newest first. Each word must be in the title or in a message."""
+    chats = visible_to(user).filter(author=user)
+    for word in storable(search).split()[:10]:
+        said = Entry.objects.filter(
+            chat=OuterRef("id"),
+            type__in=["user_message", "assistant_message"],
+            frame__iregex=r'"text": "([^"\\]|\\.)*' + as_in_frame(word[:100]),
+        )
+        chats = chats.filter(Q(title__icontains=word) | Exists(said))
+    return chats
+
+
+def as_in_frame(word: str) -> str:
+    """A pattern for the word as JSON spells it, which SQLite and PostgreSQL read alike."""
+    spelt = json.dumps(word, ensure_ascii=False)[1:-1]
+    return "".join(f"\\{c}" if c.isascii() and not c.isalnum() else c for c in spelt)
+
+
+def shared_with(user: User) -> QuerySet[Chat]:
+    return visible_to(user).exclude(author=user)
+
+
+def others_running(chat: Chat) -> list[str]:
+    """The other people who have a turn open in this chat's project."""
+    busy = Chat.objects.filter(project=chat.project_id, state__in=[State.RUNNING, State.WAITING])
+    return sorted(
+        set(busy.exclude(author=chat.author_id).values_list("author__username", flat=True))
+    )

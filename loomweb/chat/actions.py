@@ -1,0 +1,199 @@
+"""What a person can do to a chat. Each function checks that they may."""
+
+from pathlib import Path
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
+from loomweb.agent.progress import closing_results, this_turn
+from loomweb.audit.actions import record
+from loomweb.chat import archive, limits, log, model_choice
+from loomweb.chat.access import chat_for
+from loomweb.chat.bus import bus, chat_topic, user_topic
+from loomweb.chat.models import Chat, Entry, QueuedMessage, State
+from loomweb.chat.news import Changed
+from loomweb.chat.setup import why_not_added
+from loomweb.chat.signals import message_queued
+from loomweb.errors import BadInput, Conflict, NotAllowed, TooFast
+from loomweb.instructions.text import storable
+from loomweb.instructions.typed_paths import require_directory, typed_path
+from loomweb.trust.access import project_for, role_of
+from loomweb.trust.models import Role
+
+TITLE_LENGTH = 200
+
+
+def create_chat(user: User, project_id: int) -> Chat:
+    project = project_for(user, project_id, Role.MEMBER)
+    return Chat.objects.create(project=project, author=user)
+
+
+def configure(
+    user: User,
+    chat_id: UUID,
+    *,
+    title: str | None = None,
+    model: str | None = None,
+    shared: bool | None = None,
+    read_only: bool | None = None,
+    switched_off: list[str] | None = None,
+    revoke: str | None = None,
+) -> Chat:
+    """Changes what is given, and leaves the rest."""
+    project = chat_for(user, chat_id, write=True).project
+    name = model_choice.check_choice(user, model) if model else model
+    with log.changing(chat_id) as chat:
+        if title is not None:
+            chat.title = " ".join(storable(title).split())
+            if not 0 < len(chat.title) <= TITLE_LENGTH:
+                raise BadInput(f"A title needs 1 to {TITLE_LENGTH} characters.")
+        if name is not None:
+            chat.model = name
+        if read_only is not None:
+            chat.read_only = read_only
+        if switched_off is not None:
+            chat.switched_off = sorted({storable(name) for name in switched_off})
+        if shared is not None and shared != chat.shared:
+            chat.shared = shared
+            kind = "chat.shared" if shared else "chat.unshared"
+            record(kind, actor=user.username, project=project.path, chat=str(chat_id))
+            bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
+        if revoke in chat.grants:
+            chat.grants = [tool for tool in chat.grants if tool != revoke]
+            about = {"chat": str(chat_id), "tool": revoke}
+            record("permission.revoked", actor=user.username, project=project.path, **about)
+    return chat
+
+
+def add_dir(chat: Chat, typed: str) -> Path:
+    folder = typed_path(typed, base=chat.project.root)
+    if why := why_not_added(chat, folder):
+        raise NotAllowed(f"{folder} cannot be added: {why}.")
+    require_directory(folder)
+    with log.changing(chat.id) as locked:
+        locked.added_dirs = sorted({*locked.added_dirs, str(folder)})
+        about = {"chat": str(chat.id), "folder": str(folder)}
+        record("chat.folder", actor=chat.author.username, project=chat.project.path, **about)
+    return folder
+
+
+def delete_chat(user: User, chat_id: UUID) -> None:
+    chat = chat_for(user, chat_id, write=True)
+    with transaction.atomic():
+        chat.delete()
+        bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
+        bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
+    archive.remove(chat_id)
+
+
+def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
+    text = storable(text)
+    if not text.strip():
+        raise BadInput("The message is empty.")
+    limits.check_message(text)
+    limits.count_send(user.pk)
+    chat_for(user, chat_id, write=True)
+    with log.changing(chat_id) as chat:
+        queued = list(chat.queue.values_list("key", flat=True))
+        if key and (key in queued or chat.entries.exclude(key="").filter(key=key).exists()):
+            return
+        if len(queued) >= limits.QUEUED_MESSAGES:
+            raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
+        QueuedMessage.objects.create(chat=chat, text=text, key=key)
+        if chat.state != State.IDLE:
+            bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
+        transaction.on_commit(lambda: message_queued.send(Chat, chat_id=chat_id))
+
+
+def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
+    chat_for(user, chat_id, write=True)
+    with log.changing(chat_id) as chat:
+        if not chat.queue.filter(id=message_id).delete()[0]:
+            raise Conflict("That message is no longer in the queue.")
+        chat.stopping &= chat.state != State.IDLE
+        bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
+
+
+def stop(user: User, chat_id: UUID) -> None:
+    chat_for(user, chat_id, write=True)
+    with log.changing(chat_id) as chat:
+        # A stop may overtake the start of the turn that it is meant for.
+        chat.stopping = chat.state != State.IDLE or chat.queue.exists()
+
+
+def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "") -> None:
+    note = storable(note)
+    limits.check_message(note)
+    project = chat_for(user, chat_id, write=True).project
+    with log.changing(chat_id) as chat:
+        asked = log.latest(chat_id, "permission_request")
+        request = asked.event() if asked and chat.asking else None
+        if not isinstance(request, PermissionRequest) or request.call != call:
+            raise Conflict(f"No permission request waits for call {call[:80]!r}.")
+        if answer != "deny" and request.approver_only and role_of(user, project) != Role.APPROVER:
+            raise NotAllowed("Only one of the project's approvers may allow this. You can deny it.")
+        if answer == "chat" and request.always_asks:
+            answer = "once"
+        if answer == "chat":
+            chat.grants = sorted({*chat.grants, request.name})
+        chat.asking = ""
+        log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
+
+
+def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer) -> None:
+    log.append(chat, [answer])
+    record(
+        "permission",
+        actor=chat.author.username,
+        project=chat.project.path,
+        chat=str(chat.id),
+        tool=request.name,
+        summary=request.summary,
+        command=request.command,
+        answer=answer.answer,
+        note=answer.note,
+    )
+
+
+def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") -> Chat:
+    """Copies the log up to `through`. Approvals and grants stay with the chat that got them."""
+    source = chat_for(user, chat_id, write=True)
+    if through is None:
+        through = source.last_seq
+    if not 0 <= through <= source.last_seq:
+        raise BadInput(f"This chat has no event {through}.")
+    copy = Chat(
+        project=source.project,
+        author=user,
+        title=f"{source.title[: TITLE_LENGTH - 7]} (fork)" if source.title and through else "",
+        model=source.model,
+        read_only=source.read_only,
+        switched_off=source.switched_off,
+        added_dirs=source.added_dirs,
+    )
+    with transaction.atomic():
+        save_with_log(copy, [logged for logged in log.all_after(chat_id) if logged.seq <= through])
+        if text:
+            send(user, copy.id, text)
+    return copy
+
+
+def import_chat(user: User, project_id: int, title: str, events: list[log.Logged]) -> Chat:
+    project = project_for(user, project_id, Role.MEMBER)
+    chat = Chat(project=project, author=user, title=title[:TITLE_LENGTH])
+    save_with_log(chat, events)
+    return chat
+
+
+@transaction.atomic
+def save_with_log(chat: Chat, events: list[log.Logged]) -> None:
+    """A turn that the events leave open is closed."""
+    chat.last_seq = len(events)
+    chat.save(force_insert=True)
+    Entry.objects.bulk_create(Entry(chat=chat, **logged._asdict()) for logged in events)
+    if turn := this_turn([logged.event() for logged in events]):
+        with log.changing(chat.id) as locked:
+            log.append(locked, [*closing_results(turn), TurnEnd(reason="stopped")])
+    bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))

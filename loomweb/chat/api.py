@@ -1,0 +1,159 @@
+"""Chats over JSON. Messages are sent on the websocket."""
+
+import heapq
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Router, Schema, Status
+
+from loomweb.accounts.credentials import person
+from loomweb.agent.tools.find import files_under
+from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.chat import actions, archive, log
+from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.models import Chat
+from loomweb.chat.overview import ChatDetail, ChatLine, SkillLine, detail_of, line_of, loaded_from
+from loomweb.chat.setup import instructions_for, reach_of
+from loomweb.chat.transcript import as_markdown
+from loomweb.errors import BadInput, NotFound
+from loomweb.instructions.text import storable, tokens
+from loomweb.rendering.markdown import render
+
+router = Router(tags=["chats"])
+
+LISTED = 100
+SUGGESTIONS = 12
+
+
+class ChatIn(Schema):
+    project: int
+
+
+class ChangeIn(Schema):
+    title: str | None = None
+    model: str | None = None
+    shared: bool | None = None
+    read_only: bool | None = None
+    switched_off: list[Annotated[str, Field(max_length=200)]] | None = Field(
+        None, max_length=10_000
+    )
+    revoke: str | None = Field(None, description="a tool that was allowed for the whole chat")
+
+
+class ForkIn(Schema):
+    through: int | None = Field(None, description="the last event to copy; by default, all")
+    text: str = Field("", description="a message to send in the copy")
+
+
+class SkillPreview(Schema):
+    name: str
+    body: str
+    html: str
+    tokens: int
+    files: list[str]
+
+
+def as_seen_by(request: HttpRequest, chat: Chat, events: list[log.Logged]) -> list[log.Logged]:
+    is_author = chat.author_id == request.user.pk
+    return events if is_author else [logged.for_reader() for logged in events]
+
+
+@router.get("/chats", response=list[ChatLine])
+def list_chats(request: HttpRequest, search: str = "", shared: bool = False) -> list[ChatLine]:
+    """Your own, newest first, or with `shared` those that others share with you."""
+    user = person(request)
+    return list(map(line_of, (shared_with(user) if shared else chats_of(user, search))[:LISTED]))
+
+
+@router.post("/chats", response=ChatDetail)
+def create_chat(request: HttpRequest, body: ChatIn) -> ChatDetail:
+    return detail_of(actions.create_chat(person(request), body.project))
+
+
+@router.get("/chats/{chat_id}", response=ChatDetail)
+def get_chat(request: HttpRequest, chat_id: str) -> ChatDetail:
+    chat = chat_for(person(request), chat_id)
+    return detail_of(chat, is_author=chat.author_id == request.user.pk)
+
+
+def own(request: HttpRequest, chat_id: str) -> UUID:
+    return chat_for(person(request), chat_id, write=True).id
+
+
+@router.patch("/chats/{chat_id}", response=ChatDetail)
+def change_chat(request: HttpRequest, chat_id: str, body: ChangeIn) -> ChatDetail:
+    return detail_of(actions.configure(person(request), own(request, chat_id), **body.model_dump()))
+
+
+@router.delete("/chats/{chat_id}", response={204: None})
+def delete_chat(request: HttpRequest, chat_id: str) -> Status[None]:
+    actions.delete_chat(person(request), own(request, chat_id))
+    return Status(204, None)
+
+
+@router.post("/chats/{chat_id}/fork", response=ChatDetail)
+def fork_chat(request: HttpRequest, chat_id: str, body: ForkIn) -> ChatDetail:
+    return detail_of(actions.fork(person(request), own(request, chat_id), body.through, body.text))
+
+
+@router.delete("/chats/{chat_id}/queue/{int:message_id}", response={204: None})
+def unqueue(request: HttpRequest, chat_id: str, message_id: int) -> Status[None]:
+    actions.unqueue(person(request), own(request, chat_id), message_id)
+    return Status(204, None)
+
+
+@router.get("/chats/{chat_id}/events", response=list[dict[str, Any]])
+def list_events(request: HttpRequest, chat_id: str, after: int = 0) -> HttpResponse:
+    """The next events, oldest first; empty at the end."""
+    chat = chat_for(person(request), chat_id)
+    if after < 0:
+        raise BadInput(f"after is {after}: give 0, or the seq of an event")
+    frames = (logged.frame for logged in as_seen_by(request, chat, log.after(chat.id, after)))
+    return HttpResponse(f"[{','.join(frames)}]", content_type="application/json")
+
+
+@router.get("/chats/{chat_id}/skills", response=list[SkillLine])
+def list_skills(request: HttpRequest, chat_id: str) -> list[SkillLine]:
+    return loaded_from(instructions_for(chat_for(person(request), chat_id))).skills
+
+
+@router.get("/chats/{chat_id}/skill", response=SkillPreview)
+def preview_skill(request: HttpRequest, chat_id: str, name: str = "") -> SkillPreview:
+    skill = instructions_for(chat_for(person(request), chat_id)).all_skills.get(name)
+    if skill is None:
+        raise NotFound("This chat has no such skill.")
+    files = [file.path.removeprefix(f"{skill.path}/") for file in skill.files]
+    return SkillPreview(
+        name=name, body=skill.body, html=render(skill.body), tokens=tokens(skill.body), files=files
+    )
+
+
+@router.get("/chats/{chat_id}/files", response=list[str])
+def complete_file(request: HttpRequest, chat_id: str, part: str = "") -> list[str]:
+    """Paths that hold `part`, out of those that the tools would list."""
+    chat, part = chat_for(person(request), chat_id, write=True), part.lower()
+    workspace = Workspace(reach_of(chat), instructions_for(chat), room=0)
+    try:
+        paths = map(workspace.shown, files_under(".", workspace).paths)
+    except ToolError:
+        return []
+
+    def rank(path: str) -> tuple[bool, int, str]:
+        return not path.rpartition("/")[2].lower().startswith(part), path.count("/"), path
+
+    fitting = (storable(path) for path in paths if part in path.lower())
+    return heapq.nsmallest(SUGGESTIONS, fitting, key=rank)
+
+
+@router.get("/chats/{chat_id}/export", response=str)
+def export_chat(
+    request: HttpRequest, chat_id: str, format: Literal["md", "jsonl"] = "md"
+) -> HttpResponse:
+    chat = chat_for(person(request), chat_id, write=format == "jsonl")
+    if format == "md":
+        text = as_markdown(chat.title, as_seen_by(request, chat, list(log.all_after(chat.id))))
+    else:
+        text = "".join(archive.lines(chat))
+    headers = {"Content-Disposition": f'attachment; filename="{chat.id}.{format}"'}
+    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)

@@ -1,0 +1,165 @@
+"""Slash commands. A new one is a function with `@command`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from loomweb.agent import asking, changes
+from loomweb.agent.compaction import compact
+from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
+from loomweb.agent.history import request_tokens
+from loomweb.agent.toolbox import tools_for
+from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.chat import actions, model_survey
+from loomweb.chat.access import chats_of
+from loomweb.chat.database import in_database
+from loomweb.chat.messages import SKILL, command_in
+from loomweb.errors import BadInput
+from loomweb.instructions.notices import context_line, warnings_for
+from loomweb.instructions.skill_file import skill_name
+from loomweb.providers.protocol import Abilities, ModelError
+from loomweb.trust.access import role_of
+from loomweb.trust.models import Role
+
+if TYPE_CHECKING:
+    from loomweb.chat.turn import Turn
+
+Handler = Callable[["Turn", str], Awaitable[list[Event]]]
+
+ASSUMED = Abilities(context=32768)  # for /context while the model is down
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    name: str
+    hint: str
+    description: str
+    run: Handler
+
+
+COMMANDS: dict[str, SlashCommand] = {}
+
+
+def command(name: str, description: str, hint: str = "") -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        COMMANDS[name] = SlashCommand(name, hint, description, handler)
+        return handler
+
+    return register
+
+
+async def run(text: str, turn: "Turn") -> tuple[Reason, list[Event]]:
+    typed = command_in(text)
+    assert typed
+    if known := COMMANDS.get(typed.name.lower()):
+        said = await known.run(turn, typed.argument)
+        return ("stopped" if turn.work and turn.work.cancelled() else "done"), said
+    why = f'unknown command "{typed.name[:80]}" — try /help'
+    if typed.name.lower().startswith(SKILL):
+        why = why_not_loaded(skill_name(typed.name[len(SKILL) :]), turn) or why
+    return "done", [Notice(text=why, kind="warning")]
+
+
+def why_not_loaded(name: str, turn: "Turn") -> str:
+    """An unapproved skill gets the answer of one that does not exist."""
+    if name not in turn.narrowed.all_skills:
+        return ""
+    if name not in turn.narrowed.skills:
+        return f"skill {name} is switched off in this chat"
+    return f"skill {name} is for the model alone to load"
+
+
+def output(*lines: str) -> list[Event]:
+    return [Notice(text="\n".join(lines), kind="output")]
+
+
+@command("/help", "list the commands and skills")
+async def show_help(turn: "Turn", argument: str) -> list[Event]:
+    skills = [skill for skill in turn.narrowed.skills.values() if skill.user_invocable]
+    rows = [(f"{c.name} {c.hint}", c.description) for c in COMMANDS.values()]
+    rows += [(f"{SKILL}{s.name} {s.argument_hint}", s.description[:200]) for s in skills]
+    return output(*(f"{usage.strip():<19} {description}" for usage, description in rows))
+
+
+@command("/clear", "have the model forget this chat so far")
+async def clear(turn: "Turn", argument: str) -> list[Event]:
+    return [Cleared(), Notice(text="Cleared: the model no longer sees what came before.")]
+
+
+@command("/compact", "replace the history with a summary")
+async def compact_history(turn: "Turn", argument: str) -> list[Event]:
+    said: list[Event] = []
+
+    async def work() -> Reason:
+        model, before = await turn.model(), len(turn.events)
+        if await compact(turn, model, recent=None):
+            context = (await model.abilities()).context
+            request = asking.request_for(turn.events, turn.narrowed, tools_for(), context, {})
+            said.append(Usage(tokens=request_tokens(request), context=context))
+            said.append(Notice(text=f"Compacted to ~{request_tokens(request):,} tokens."))
+        elif len(turn.events) == before:
+            said.append(Notice(text="There is nothing to compact yet."))
+        return "done"
+
+    await turn.stoppable(work)
+    return said
+
+
+@command("/context", "show what the model will be sent")
+async def show_context(turn: "Turn", argument: str) -> list[Event]:
+    instructions = await turn.instructions()
+    lines = [context_line(instructions), *warnings_for(instructions)]
+    try:
+        abilities = await (await turn.model()).abilities()
+    except ModelError as error:
+        abilities = ASSUMED
+        lines.append(f"The context's size is assumed. {error}")
+    tools = tools_for() if abilities.tools else {}
+    return output(*lines, asking.described(turn.events, instructions, tools, abilities.context))
+
+
+@command("/undo", "take back the last turn's changes to files")
+async def undo(turn: "Turn", argument: str) -> list[Event]:
+    role = await in_database(role_of, turn.chat.author, turn.chat.project)
+    workspace = Workspace(turn.reach, turn.narrowed, room=0)
+    try:
+        return await asyncio.to_thread(changes.undo, turn.events, workspace, role == Role.APPROVER)
+    except (ToolError, OSError) as error:
+        raise BadInput(f"Nothing was undone: {error}.") from error
+
+
+@command("/fork", "go on in a copy of this chat")
+async def fork(turn: "Turn", argument: str) -> list[Event]:
+    copy = await in_database(actions.fork, turn.chat.author, turn.chat.id, turn.chat.last_seq)
+    return [Notice(text=f"Forked to chat {copy.id}", link=copy.get_absolute_url())]
+
+
+@command("/resume", "find an earlier chat", "[words]")
+async def resume(turn: "Turn", words: str) -> list[Event]:
+    others = chats_of(turn.chat.author, words).exclude(id=turn.chat.id).exclude(title="")
+    found = await in_database(lambda: list(others[:20]))
+    lines = [f"{chat.updated:%Y-%m-%d}  {chat.title}  {chat.get_absolute_url()}" for chat in found]
+    return [Notice(text="\n".join(lines) or "No other chat was found.", kind="private")]
+
+
+@command("/add-dir", "let the tools read another folder", "PATH")
+async def add_dir(turn: "Turn", path: str) -> list[Event]:
+    if not path:
+        return output(*turn.chat.added_dirs or ["No folder is added. Type /add-dir PATH."])
+    folder = await in_database(actions.add_dir, turn.chat, path)
+    return [Notice(text=f"The tools may now read {folder}. It adds no instructions and no skills.")]
+
+
+@command("/model", "show the models, or change this chat's", "[provider:name]")
+async def choose_model(turn: "Turn", name: str) -> list[Event]:
+    if name:
+        chat = await in_database(actions.configure, turn.chat.author, turn.chat.id, model=name)
+        state = await model_survey.state_of(chat.model)
+        text = f"This chat now uses {state.name}. {state.trouble}".strip()
+        return [Notice(text=text, kind="warning" if state.trouble else "info")]
+    state = await model_survey.state_of(turn.opening.model)
+    choices = [f"/model {name}" for source in await model_survey.sources() for name in source.sizes]
+    return output(
+        f"This chat uses {state.name or 'no model'}. {state.trouble}".strip(), *choices[:100]
+    )

@@ -1,0 +1,49 @@
+"""The part of a log that the agent works from. Logs only grow, so recent ones stay parsed."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from threading import Lock
+from uuid import UUID
+
+from loomweb.agent.events import Cleared, Event
+from loomweb.chat import log
+
+CACHED_CHARACTERS = 32_000_000
+CACHED_CHATS = 256
+
+
+@dataclass(frozen=True)
+class History:
+    seq: int = 0
+    events: tuple[Event, ...] = ()  # from the last /clear on
+    digests: frozenset[str] = frozenset()  # of the items whose text those events carry
+    characters: int = 0
+
+
+recent: OrderedDict[UUID, History] = OrderedDict()
+lock = Lock()
+
+
+def history_of(chat_id: UUID) -> History:
+    with lock:
+        known = recent.pop(chat_id, History())
+    history = extended(known, chat_id)
+    with lock:
+        recent[chat_id] = history
+        size = sum(cached.characters for cached in recent.values())
+        while size > CACHED_CHARACTERS or len(recent) > CACHED_CHATS:
+            size -= recent.popitem(last=False)[1].characters
+    return history
+
+
+def extended(known: History, chat_id: UUID) -> History:
+    seq, characters = known.seq, known.characters
+    events, digests = list(known.events), set(known.digests)
+    for logged in log.all_after(chat_id, seq):
+        event = logged.event()
+        if isinstance(event, Cleared):
+            events, digests, characters = [], set(), 0
+        events.append(event)
+        digests.update(getattr(event, "digests", ()))
+        seq, characters = logged.seq, characters + len(logged.frame)
+    return History(seq, tuple(events), frozenset(digests), characters)

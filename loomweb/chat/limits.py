@@ -1,0 +1,28 @@
+"""How much a client may send. docs/limits.md states these."""
+
+import time
+from collections import defaultdict, deque
+
+from loomweb.errors import TooFast, TooLarge
+
+MESSAGE_BYTES = 256 * 1024
+FRAME_BYTES = 4 * 1024 * 1024
+QUEUED_MESSAGES = 50
+SENDS_A_MINUTE = 1200
+
+recent_sends: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=SENDS_A_MINUTE))
+
+
+def check_message(text: str) -> None:
+    if len(text.encode()) > MESSAGE_BYTES:
+        raise TooLarge(
+            f"A message may hold {MESSAGE_BYTES // 1024} KiB. "
+            "Save the text in the project, and ask loom to read the file."
+        )
+
+
+def count_send(user_id: int) -> None:
+    sends, now = recent_sends[user_id], time.monotonic()
+    if len(sends) == SENDS_A_MINUTE and now - sends[0] < 60:
+        raise TooFast(f"You may send {SENDS_A_MINUTE} messages a minute. Wait a moment.")
+    sends.append(now)

@@ -1,0 +1,74 @@
+"""The models that can be chosen, and the state of each source."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass, field
+
+from django.conf import settings
+
+from loomweb.chat.model_choice import models_folder, resolved
+from loomweb.errors import Refusal
+from loomweb.providers import anthropic, downloads, ollama, openai
+from loomweb.providers.protocol import Abilities, ModelError
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    sizes: dict[str, int] = field(default_factory=dict)  # in bytes, by the model's full name
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class ModelState:
+    name: str
+    abilities: Abilities | None = None
+    trouble: str = ""
+
+
+async def state_of(name: str) -> ModelState:
+    """It starts no embedded model, which can take a minute."""
+    try:
+        model = await resolved(name)
+        name = model.name
+        if name.startswith("local:"):
+            downloads.file_for(name.removeprefix("local:"), models_folder())
+            return ModelState(name)
+        return ModelState(name, await model.abilities(fresh=True))
+    except (ModelError, Refusal) as error:
+        return ModelState(name, trouble=str(error))
+
+
+async def sources() -> list[Source]:
+    asked = [source("Ollama", "ollama", ollama.installed())]
+    if os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_KEY"):
+        asked.append(source("OpenAI-compatible", "openai", openai.listed(openai.endpoint())))
+    if os.environ.get("ANTHROPIC_BASE_URL") or os.environ.get("ANTHROPIC_API_KEY"):
+        asked.append(
+            source("Anthropic", "anthropic", openai.listed(anthropic.endpoint(), "/v1/models"))
+        )
+    return [*await asyncio.gather(*asked), embedded_source()]
+
+
+async def source(title: str, provider: str, listing: Awaitable[Mapping[str, object]]) -> Source:
+    try:
+        found = await listing
+    except ModelError as error:
+        return Source(title, trouble=str(error))
+    sizes = {
+        f"{provider}:{name}": size if isinstance(size, int) else 0 for name, size in found.items()
+    }
+    return Source(title, sizes)
+
+
+def embedded_source() -> Source:
+    named = [settings.MODEL.removeprefix("local:")] * settings.MODEL.startswith("local:")
+    folder = models_folder()
+    files = {
+        source: downloads.place_of(source, folder)
+        for source in named + downloads.downloaded(folder)
+    }
+    return Source(
+        "Embedded", {f"local:{s}": f.stat().st_size for s, f in files.items() if f.is_file()}
+    )

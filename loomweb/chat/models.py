@@ -1,0 +1,77 @@
+import uuid
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+from loomweb.trust.models import Project
+
+
+class State(models.TextChoices):
+    IDLE = "idle"
+    RUNNING = "running"
+    # From a permission request until the turn has taken its answer. No tool runs meanwhile,
+    # which is why such a turn alone may go on after a crash.
+    WAITING = "waiting"
+
+
+class Chat(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="chats")
+    author = models.ForeignKey(User, models.CASCADE, related_name="chats")
+    created = models.DateTimeField(default=timezone.now)
+    updated = models.DateTimeField(default=timezone.now)
+
+    title = models.CharField(max_length=200, blank=True)
+    model = models.CharField(max_length=500, blank=True)  # empty for the author's preference
+    shared = models.BooleanField(default=False)
+    read_only = models.BooleanField(default=False)
+    switched_off = models.JSONField(default=list)  # skills, by name
+    added_dirs = models.JSONField(default=list)
+    grants = models.JSONField(default=list)  # tools that were allowed for the whole chat
+
+    last_seq = models.PositiveIntegerField(default=0)
+    notices = models.JSONField(default=list)  # what the log last said of the instructions
+    loaded = models.CharField(max_length=64, blank=True)  # a digest of the last turn's items
+    state = models.CharField(max_length=10, choices=State, default=State.IDLE, db_index=True)
+    runner = models.CharField(max_length=100, blank=True)  # who alone may write the open turn
+    asking = models.TextField(blank=True)  # the tool call that waits for an answer
+    stopping = models.BooleanField(default=False)
+    draft = models.TextField(blank=True)  # the reply so far, kept in case of a crash
+
+    class Meta:
+        indexes = [models.Index(fields=["author", "-updated"])]
+
+    def get_absolute_url(self) -> str:
+        return f"/chats/{self.id}"
+
+
+class Entry(models.Model):
+    """One event in a chat's log."""
+
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="entries", db_index=False)
+    seq = models.PositiveIntegerField()
+    type = models.CharField(max_length=40)
+    frame = models.TextField()  # the JSON that clients are sent
+    key = models.CharField(max_length=64, blank=True)  # of the queued message that it came from
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["chat", "seq"], name="one_event_per_seq")]
+        indexes = [
+            models.Index(fields=["chat", "key"], condition=~models.Q(key=""), name="entry_by_key")
+        ]
+
+
+class QueuedMessage(models.Model):
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="queue")
+    text = models.TextField()
+    key = models.CharField(max_length=64, blank=True)  # the client's, so that it may safely resend
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Preference(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, related_name="preference")
+    model = models.CharField(max_length=500)
+    instead_of = models.CharField(max_length=500, blank=True)  # a new LOOMWEB_MODEL overrides it

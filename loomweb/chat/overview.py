@@ -1,0 +1,106 @@
+"""A chat as the API and the page describe it."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from loomweb.chat import model_choice
+from loomweb.chat.access import others_running
+from loomweb.chat.models import Chat, State
+from loomweb.instructions.approved import Instructions
+from loomweb.instructions.notices import context_line, warnings_for
+
+
+class ChatLine(BaseModel):
+    id: UUID
+    title: str
+    project: int
+    project_name: str
+    author: str
+    state: State
+    updated: datetime
+
+
+class Queued(BaseModel):
+    id: int
+    text: str
+
+
+class ChatDetail(ChatLine):
+    model: str
+    shared: bool
+    read_only: bool
+    switched_off: list[str]
+    added_dirs: list[str]
+    grants: list[str]
+    asking: str
+    queue: list[Queued]
+    others_running: list[str]
+    last_seq: int
+
+
+class SkillLine(BaseModel):
+    name: str
+    description: str
+    source: Literal["global", "project"]
+    argument_hint: str
+    enabled: bool
+    user_invocable: bool
+
+
+class Loaded(BaseModel):
+    """What a chat's next turn will load."""
+
+    context: str
+    warnings: list[str]
+    withheld: int
+    asks: bool  # whether a review is wanted
+    skills: list[SkillLine]
+
+
+def line_of(chat: Chat) -> ChatLine:
+    return ChatLine(
+        id=chat.id,
+        title=chat.title,
+        project=chat.project_id,
+        project_name=chat.project.name,
+        author=chat.author.username,
+        state=State.RUNNING
+        if chat.state == State.WAITING and not chat.asking
+        else State(chat.state),
+        updated=chat.updated,
+    )
+
+
+def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
+    plain = ("shared", "read_only", "switched_off", "added_dirs", "grants", "asking", "last_seq")
+    queue = chat.queue.all() if is_author else []
+    return ChatDetail(
+        **line_of(chat).model_dump(),
+        **{name: getattr(chat, name) for name in plain},
+        model=model_choice.name_for(chat),
+        queue=[Queued(id=message.pk, text=message.text) for message in queue],
+        others_running=others_running(chat),
+    )
+
+
+def loaded_from(instructions: Instructions) -> Loaded:
+    return Loaded(
+        context=context_line(instructions),
+        warnings=warnings_for(instructions),
+        withheld=len(instructions.withheld),
+        asks=bool(instructions.withheld) and not instructions.refused,
+        skills=[
+            SkillLine(
+                name=name,
+                description=skill.description,
+                source=instructions.source(skill),
+                argument_hint=skill.argument_hint,
+                enabled=name in instructions.skills,
+                user_invocable=skill.user_invocable,
+            )
+            for name, skill in instructions.all_skills.items()
+        ],
+    )

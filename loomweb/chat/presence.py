@@ -1,0 +1,40 @@
+"""Tells whether the process behind a runner's token still lives.
+
+Each holds a lock on a file of its own, which the system lets go of however the process ends.
+"""
+
+import secrets
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+from filelock import FileLock, Timeout
+
+
+def lock_of(process: str) -> FileLock:
+    return FileLock(Path(settings.DATA, "processes", process), thread_local=False)
+
+
+@cache
+def this_process() -> tuple[str, FileLock]:
+    lock = lock_of(name := secrets.token_hex(8))
+    lock.acquire()
+    return name, lock
+
+
+def new_token() -> str:
+    return f"{this_process()[0]}:{secrets.token_hex(8)}"
+
+
+def is_ours(token: str) -> bool:
+    return token.startswith(f"{this_process()[0]}:")
+
+
+def lives(token: str) -> bool:
+    lock = lock_of(token.partition(":")[0])
+    try:
+        with lock.acquire(blocking=False):
+            Path(lock.lock_file).unlink(missing_ok=True)
+    except Timeout:
+        return True
+    return False

@@ -1,0 +1,72 @@
+"""Events as the chat page shows them. templates/chat/events has one template for each type."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.template.loader import get_template
+from django.utils.safestring import SafeString
+
+from loomweb.chat import log
+from loomweb.chat.log import Logged
+from loomweb.rendering.markdown import render
+
+PAGE = 50
+# What the page's scripts need of an event, beside its HTML.
+PASSED_ON = (
+    "seq",
+    "type",
+    "call",
+    "answer",
+    "failed",
+    "summary",
+    "reason",
+    "tokens",
+    "context",
+    "link",
+)
+UNSEEN = {"usage", "cleared", "undone"}
+PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
+TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob")
+
+
+def presented(batch: Sequence[Logged]) -> list[dict[str, Any]]:
+    return [shown(json.loads(logged.frame)) for logged in batch]
+
+
+def shown(event: dict[str, Any]) -> dict[str, Any]:
+    passed_on = {key: event[key] for key in PASSED_ON if key in event}
+    match event["type"]:
+        case "assistant_message" | "summary":
+            event["html"] = SafeString(render(event["text"]))
+        case "user_message" if event.get("skill"):
+            event["words"] = "".join(event["text"].split(maxsplit=1)[1:])
+        case "tool_call":
+            arguments = event["arguments"]
+            event["title"] = next(
+                (str(arguments[k]) for k in TITLE_ARGUMENTS if arguments.get(k)), ""
+            )
+            event["listed"] = [(key, as_text(value)) for key, value in arguments.items()]
+        case unseen if unseen in UNSEEN:
+            return passed_on
+    return passed_on | {
+        "html": get_template(f"chat/events/{event['type']}.html").render(event).strip()
+    }
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def page_before(chat_id: UUID, seq: int) -> list[Logged]:
+    """It starts outside any tool call, so that no card is split between two pages."""
+    page = log.before(chat_id, seq, PAGE)
+    while page and page[0].type in PART_OF_A_CALL:
+        if not (earlier := log.before(chat_id, page[0].seq, PAGE)):
+            break
+        starts = [
+            index for index, logged in enumerate(earlier) if logged.type not in PART_OF_A_CALL
+        ]
+        page = earlier[starts[-1] if starts else 0 :] + page
+    return page

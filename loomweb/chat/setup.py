@@ -1,0 +1,73 @@
+"""What a chat hands the agent: approved instructions, and the paths that it may reach."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from django.conf import settings
+
+from loomweb.agent.host import Reach
+from loomweb.chat.access import may_see
+from loomweb.chat.models import Chat
+from loomweb.errors import NotAllowed
+from loomweb.instructions.approved import Instructions
+from loomweb.trust import gate
+from loomweb.trust.models import Membership, Project
+from loomweb.trust.places import server_folders
+
+
+def instructions_for(chat: Chat) -> Instructions:
+    instructions = gate.load(chat.project_id, str(chat.id))
+    return replace(instructions, switched_off=frozenset(chat.switched_off))
+
+
+def still_approved(chat: Chat) -> frozenset[str]:
+    if not may_see(chat.author, chat):
+        raise NotAllowed("The chat's author is no longer in this project.")
+    return gate.standing(chat.project_id, str(chat.id))
+
+
+def still_wanted(chat: Chat, runner: str) -> Chat | None:
+    """The chat as it is now, unless its turn should stop."""
+    now = Chat.objects.filter(id=chat.id, runner=runner, stopping=False).defer("draft").first()
+    return now if now and may_see(chat.author, now) else None
+
+
+def reach_of(chat: Chat) -> Reach:
+    root = Path(chat.project.path)
+    # A project that holds this one can't be hidden without hiding this one too.
+    others = [path for path in others_projects(chat) if not root.is_relative_to(path)]
+    added = [Path(folder) for folder in chat.added_dirs]
+    return Reach(
+        root=root,
+        snapshots=snapshots_of(chat.project_id),
+        added=tuple(folder for folder in added if not why_not_added(chat, folder)),
+        private=(*server_folders(), *others),
+        toolchains=tuple(settings.TOOLCHAINS),
+        author=chat.author.username,
+        team=settings.TEAM_SERVER,
+        unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
+    )
+
+
+def snapshots_of(project_id: int) -> Path:
+    return Path(settings.DATA, "snapshots", str(project_id))
+
+
+def others_projects(chat: Chat) -> list[Path]:
+    joined = Membership.objects.filter(user=chat.author_id).values("project")
+    others = Project.objects.exclude(id__in=joined).values_list("path", flat=True)
+    return [Path(path) for path in others]
+
+
+def why_not_added(chat: Chat, folder: Path) -> str:
+    """Asked on every turn, since memberships change."""
+    if any(folder.is_relative_to(own) for own in server_folders()):
+        return "it holds Loomweb's own data"
+    joined = Membership.objects.filter(user=chat.author_id).values_list("project__path", flat=True)
+    if any(folder.is_relative_to(path) for path in joined):
+        return ""
+    if settings.TEAM_SERVER:
+        return "on a team server only your own projects can be added"
+    if any(folder.is_relative_to(path) for path in others_projects(chat)):
+        return "it belongs to someone else's project"
+    return ""

@@ -1,0 +1,3 @@
+from django.dispatch import Signal
+
+message_queued = Signal()  # chat_id; sent after commit

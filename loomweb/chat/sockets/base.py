@@ -1,0 +1,84 @@
+"""What every socket does: it lets in only who may be there, and only while they may."""
+
+import asyncio
+import json
+import logging
+from contextlib import suppress
+from typing import Any
+
+from channels.consumer import get_handler_name
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.contrib.auth.models import User
+from django.db import Error
+
+from loomweb.accounts.socket_auth import user_of_socket
+from loomweb.chat.database import in_database
+from loomweb.errors import Refusal
+
+CHECK_SECONDS = 5  # for changes that no news announces, such as a command's
+FORBIDDEN, TRY_AGAIN = 4403, 1013
+CLOSING_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+class Socket(AsyncWebsocketConsumer):
+    user: User
+    serving: asyncio.Task[None] | None = None
+    close_code = TRY_AGAIN
+
+    def admit(self) -> None:
+        """Raises a `Refusal` to keep the socket out. It runs in a database thread."""
+        self.user = user_of_socket(self.scope)
+
+    async def serve(self) -> None:
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        raise NotImplementedError
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            with suppress(TimeoutError, OSError):  # OSError: the client has gone
+                async with asyncio.timeout(None) as self.deadline:
+                    await super().__call__(scope, receive, send)
+        finally:
+            if self.serving:
+                self.serving.cancel()
+
+    async def dispatch(self, message: Any) -> None:
+        # Channels' own first waits on the one thread that all of its database calls share.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def connect(self) -> None:
+        try:
+            await in_database(self.admit)
+        except (Refusal, Error):
+            return await self.close()
+        await self.accept()
+        self.serving = asyncio.create_task(self.serve_and_close())
+
+    async def serve_and_close(self) -> None:
+        ticking = asyncio.create_task(self.keep_ticking())
+        try:
+            await self.serve()
+        except Refusal:
+            self.close_code = FORBIDDEN
+        except (Error, OSError):
+            pass
+        except Exception:
+            logger.exception("a socket failed")
+        finally:
+            ticking.cancel()
+            # A client that has stopped reading never takes the closing frame either.
+            with suppress(RuntimeError, OSError, TimeoutError):
+                self.deadline.reschedule(asyncio.get_running_loop().time() + CLOSING_SECONDS)
+                await asyncio.wait_for(self.close(self.close_code), CLOSING_SECONDS)
+
+    async def keep_ticking(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            self.tick()
+
+    async def send_frame(self, type: str, **fields: object) -> None:
+        await self.send(json.dumps({"type": type, **fields}))

@@ -1,0 +1,95 @@
+"""The chat socket of the public contract."""
+
+from collections.abc import Sequence
+from urllib.parse import parse_qs
+
+from django.db import Error
+
+from loomweb.agent.host import Stream
+from loomweb.chat import actions
+from loomweb.chat.access import chat_for
+from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.database import in_database, not_saved
+from loomweb.chat.feed import Feed
+from loomweb.chat.log import Logged
+from loomweb.chat.news import Changed, What
+from loomweb.chat.sockets.base import Socket
+from loomweb.chat.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
+from loomweb.errors import Refusal
+
+DELTAS = {"text": "delta", "reasoning": "reasoning_delta", "output": "output_delta"}
+
+
+class ChatSocket(Socket):
+    feed: Feed
+
+    def admit(self) -> None:
+        super().admit()
+        self.chat = chat_for(self.user, self.scope["url_route"]["kwargs"]["chat_id"])
+        self.is_author = self.chat.author_id == self.user.pk
+
+    async def connect(self) -> None:
+        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        if not (after.isdecimal() and len(after) < 10):
+            return await self.close()
+        self.after = int(after)
+        await super().connect()
+
+    async def serve(self) -> None:
+        chat = self.chat
+        self.feed = Feed(self, chat.id, self.after, self.is_author)
+        topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(self.user.pk)
+        async with bus.listening(self.feed.put, *topics):
+            await self.feed.run()
+
+    def tick(self) -> None:
+        self.feed.put(Changed("access"))
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        key = ""
+        try:
+            frame = parse_frame(text_data)
+            key = frame.key if isinstance(frame, Send) else ""
+            await self.act(frame)
+        except (Refusal, Error) as error:
+            text = not_saved(error) if isinstance(error, Error) else str(error)
+            await self.send_frame("error", text=text, **({"key": key} if key else {}))
+
+    async def act(self, frame: Frame) -> None:
+        user, chat_id = self.user, self.chat.id
+        match frame:
+            case Send():
+                await in_database(actions.send, user, chat_id, frame.text, frame.key)
+                if frame.key:
+                    await self.send_frame("accepted", key=frame.key)
+            case Permission():
+                await in_database(
+                    actions.answer, user, chat_id, frame.call, frame.answer, frame.note or ""
+                )
+            case Stop():
+                await in_database(actions.stop, user, chat_id)
+            case Ping():
+                await self.send_frame("pong")
+
+    # What the feed needs.
+
+    async def send_events(self, batch: Sequence[Logged]) -> None:
+        for logged in batch:
+            await self.send(logged.frame)
+
+    async def send_delta(self, stream: Stream, text: str) -> None:
+        await self.send_frame(DELTAS[stream], text=text)
+
+    async def caught_up(self) -> None:
+        """Only the page is told more than the events."""
+
+    async def changed(self, what: What) -> None:
+        """Only the page is told more than the events."""
+
+    async def check_access(self) -> int:
+        await in_database(self.admit)
+        return self.chat.last_seq
+
+    def fell_behind(self) -> None:
+        if self.serving and not self.serving.cancelling():
+            self.serving.cancel()

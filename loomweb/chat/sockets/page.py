@@ -1,0 +1,60 @@
+"""The chat page's socket: the same feed, with events as HTML, and the chat's state beside them."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from loomweb.agent.host import Stream
+from loomweb.chat.access import chat_for
+from loomweb.chat.database import in_database
+from loomweb.chat.log import Logged
+from loomweb.chat.news import What
+from loomweb.chat.overview import detail_of, loaded_from
+from loomweb.chat.presenting import presented
+from loomweb.chat.setup import instructions_for
+from loomweb.chat.sockets.chat import ChatSocket
+from loomweb.rendering.growing import GrowingReply
+
+# More than this is rendered in a thread, so that other chats do not wait for it.
+QUICK_CHARACTERS = 4000
+
+
+class PageSocket(ChatSocket):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.reply = GrowingReply()
+        self.told: dict[str, BaseModel] = {}
+
+    async def send_events(self, batch: Sequence[Logged]) -> None:
+        self.reply = GrowingReply()
+        is_quick = sum(len(logged.frame) for logged in batch) < QUICK_CHARACTERS
+        events = presented(batch) if is_quick else await asyncio.to_thread(presented, batch)
+        await self.send_frame("events", events=events)
+
+    async def send_delta(self, stream: Stream, text: str) -> None:
+        if stream != "text":
+            return await super().send_delta(stream, text)
+        is_quick = len(text) < QUICK_CHARACTERS
+        redraw = self.reply.add(text) if is_quick else await asyncio.to_thread(self.reply.add, text)
+        await self.send_frame("delta", text=text, **(vars(redraw) if redraw else {}))
+
+    async def caught_up(self) -> None:
+        await self.changed("chat")
+        await self.send_frame("ready")
+
+    async def changed(self, what: What) -> None:
+        for name, now in (await in_database(self.describe, what)).items():
+            if self.told.get(name) != now:
+                self.told[name] = now
+                await self.send_frame(name, **now.model_dump(mode="json"))
+
+    def describe(self, what: What) -> dict[str, BaseModel]:
+        # After `access` and `trust` the feed has just loaded the chat.
+        chat = self.chat if what in ("access", "trust") else chat_for(self.user, self.chat.id)
+        described: dict[str, BaseModel] = {"state": detail_of(chat, self.is_author)}
+        was_off = getattr(self.told.get("state"), "switched_off", None)
+        if what in ("access", "trust") or chat.switched_off != was_off:
+            described["loaded"] = loaded_from(instructions_for(chat))
+        return described

@@ -1,0 +1,49 @@
+"""A chat as Markdown."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from loomweb.agent import events
+from loomweb.chat.log import Logged
+
+
+def as_markdown(title: str, log: Iterable[Logged]) -> str:
+    parts = [f"# {inline(title or 'Chat')}"]
+    for logged in log:
+        parts += paragraphs(logged.event())
+    return "\n\n".join(parts) + "\n"
+
+
+def paragraphs(event: events.Event) -> Iterator[str]:
+    match event:
+        case events.UserMessage():
+            yield from ("## User", event.text)
+        case events.AssistantMessage() if event.text:
+            yield from ("## Loom", event.text)
+        case events.Notice(kind="output" | "private"):
+            yield fenced(event.text)
+        case events.Notice():
+            yield f"> {inline(event.text)}"
+        case events.ToolCall():
+            yield f"**{inline(event.name)}**"
+            yield fenced(json.dumps(event.arguments, indent=2, ensure_ascii=False), "json")
+        case events.PermissionAnswer():
+            yield f"> Permission: {event.answer} {inline(event.note)}".rstrip()
+        case events.ToolResult():
+            yield fenced(event.text)
+        case events.Summary():
+            yield from ("## Summary of what came before", event.text)
+        case events.Changes():
+            yield from (fenced(file.diff, "diff") for file in event.files)
+        case events.TurnEnd() if event.reason != "done":
+            yield f"> The turn ended: {event.reason}"
+
+
+def inline(text: str) -> str:
+    return re.sub(r"([\\`*_<\[\]])", r"\\\1", " ".join(text.split()))
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,0 +1,143 @@
+"""The transactions that begin, advance and end a turn.
+
+A turn belongs to the runner whose token is on its chat. Every write checks that, so a runner that
+was given up for dead can do no harm.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from loomweb.agent.events import Event, Notice, PermissionRequest, Reason, TurnEnd, UserMessage
+from loomweb.agent.host import Reach
+from loomweb.audit.actions import record
+from loomweb.chat import archive, log, model_choice
+from loomweb.chat.history import History, history_of
+from loomweb.chat.messages import events_for, title_from
+from loomweb.chat.models import Chat, QueuedMessage, State
+from loomweb.chat.setup import instructions_for, reach_of
+from loomweb.errors import NotFound
+from loomweb.instructions.approved import Instructions
+from loomweb.instructions.notices import context_line, warnings_for
+from loomweb.instructions.reading import digest_of
+
+
+class TurnLost(Exception):
+    """The chat was deleted, or has another runner."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    chat: Chat  # as it was before the turn
+    runner: str
+    message: UserMessage | None  # None for a turn that another runner left open
+    instructions: Instructions
+    reach: Reach
+    model: str
+    history: History
+
+
+def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None:
+    """Takes an abandoned turn, or else the next message. None if there is nothing to take."""
+    chats = Chat.objects.select_related("project", "author").filter(project__removed=False)
+    while chat := chats.filter(id=chat_id, runner="").first():
+        queued = QueuedMessage(text=text) if text else chat.queue.first()
+        if chat.state != State.IDLE:
+            queued = None
+        elif queued is None:
+            return None
+        # Before the transaction: the gate may need the store's lock, and reads the disk.
+        instructions, model = instructions_for(chat), model_choice.name_for(chat)
+        earlier = history_of(chat_id)
+        message, notices = events_for(queued.text, instructions) if queued else (None, [])
+        with log.changing(chat_id) as locked:
+            if (locked.runner, locked.last_seq) != ("", chat.last_seq):
+                continue
+            if queued and queued.pk and not queued.delete()[0]:
+                continue
+            locked.runner = runner
+            if queued and message:
+                locked.state = State.RUNNING
+                if not message.command:
+                    locked.title = locked.title or title_from(message)
+                    notices = [*instruction_notices(locked, instructions), *notices]
+                log.append(locked, [message, *notices], queued.key)
+            if uses_the_model(message, chat):
+                digests = instructions.digests | (earlier.digests & instructions.approved)
+                about = {"chat": str(chat_id), "event": chat.last_seq + 1, "model": model}
+                record(
+                    "turn",
+                    actor=chat.author.username,
+                    project=chat.project.path,
+                    digests=digests,
+                    **about,
+                )
+        chat.stopping = locked.stopping
+        return Opening(
+            chat, runner, message, instructions, reach_of(chat), model, history_of(chat_id)
+        )
+    return None
+
+
+def uses_the_model(message: UserMessage | None, chat: Chat) -> bool:
+    if message is None:
+        return chat.state == State.WAITING
+    return not message.command or message.text.lower().split()[0] == "/compact"
+
+
+def instruction_notices(chat: Chat, instructions: Instructions) -> list[Event]:
+    """On a chat's first turn, and whenever they change."""
+    lines, notices = [context_line(instructions), *warnings_for(instructions)], list[Event]()
+    if lines != chat.notices:
+        notices.append(Notice(text=lines[0], kind="context"))
+        notices += [Notice(text=line, kind="warning") for line in lines[1:]]
+    loaded = digest_of("".join(item.digest for item in instructions.project).encode())
+    if instructions.followed and chat.loaded not in ("", loaded):
+        notices.append(
+            Notice(text="instructions changed and loaded unread: this directory is followed")
+        )
+    chat.notices, chat.loaded = lines, loaded
+    return notices
+
+
+@contextmanager
+def owned(chat_id: UUID, runner: str) -> Iterator[Chat]:
+    try:
+        with log.changing(chat_id) as chat:
+            if chat.runner != runner:
+                raise TurnLost
+            yield chat
+    except NotFound:
+        raise TurnLost from None
+
+
+def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> History:
+    with owned(chat_id, runner) as chat:
+        log.append(chat, events)
+        if isinstance(request := events[-1], PermissionRequest):
+            chat.state, chat.asking = State.WAITING, request.call
+    return history_of(chat_id)
+
+
+def take_answer(chat_id: UUID, runner: str) -> History:
+    """From here on a crash ends the turn, since the tool may have begun."""
+    with owned(chat_id, runner) as chat:
+        chat.state = State.RUNNING
+    return history_of(chat_id)
+
+
+def end(chat_id: UUID, runner: str, last: Sequence[Event], reason: Reason) -> None:
+    with owned(chat_id, runner) as chat:
+        # First, so that whoever hears of the turn's end finds it in the file.
+        transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
+        log.append(chat, [*last, TurnEnd(reason=reason)])
+        chat.state, chat.runner, chat.asking, chat.stopping = State.IDLE, "", "", False
+
+
+def leave_if_waiting(chat_id: UUID, runner: str) -> bool:
+    """A turn that waits for permission outlives its process."""
+    waiting = Chat.objects.filter(id=chat_id, runner=runner, state=State.WAITING)
+    return bool(waiting.update(runner=""))

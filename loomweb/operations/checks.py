@@ -1,0 +1,127 @@
+"""What `loomweb doctor` looks at. Each failure names its fix."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+from django.conf import settings
+from django.db import Error, connection
+
+from loomweb.accounts.actions import owner
+from loomweb.agent import sandbox
+from loomweb.audit.verify import verify
+from loomweb.chat import model_choice
+from loomweb.command import migrate
+from loomweb.errors import Refusal
+from loomweb.providers.protocol import ModelError
+from loomweb.trust import store
+
+ROOMY_CONTEXT = 8192
+SPARE_BYTES = 200 * 1024 * 1024
+
+
+class Check(NamedTuple):
+    level: Literal["ok", "warn", "FAIL"]
+    name: str
+    text: str
+
+
+def all_checks() -> Iterator[Check]:
+    database = check_database()
+    yield from asyncio.run(
+        check_model(
+            settings.MODEL if database.level == "FAIL" else model_choice.preferred(owner().pk)
+        )
+    )
+    yield from (check_sandbox(), check_git(), check_store(), database)
+    if database.level != "FAIL":
+        yield check_audit()
+    if settings.REDIS_URL:
+        trouble = redis_trouble()
+        yield Check("FAIL" if trouble else "ok", "redis", trouble or "it answers")
+
+
+async def check_model(name: str) -> list[Check]:
+    try:
+        model = await model_choice.resolved(name)
+        abilities = await model.abilities()
+    except (ModelError, Refusal) as error:
+        return [Check("FAIL", "model", str(error))]
+    context = Check("ok", "context", f"{abilities.context:,} tokens")
+    if abilities.context < ROOMY_CONTEXT:
+        fix = f"set LOOMWEB_CONTEXT to {ROOMY_CONTEXT} or more, on a model that allows it"
+        context = Check("warn", "context", f"{context.text} is little for an agent: {fix}")
+    tools = Check("ok", "tools", "the server does not report them missing")
+    if not abilities.tools:
+        tools = Check("FAIL", "tools", "the model cannot call tools: choose one that can")
+    return [Check("ok", "model", model.name), context, tools]
+
+
+def check_sandbox() -> Check:
+    if not (trouble := sandbox.trouble()):
+        return Check("ok", "sandbox", sandbox.confiner()[0])
+    fix = "install bubblewrap, and allow unprivileged user namespaces"
+    if settings.TEAM_SERVER and not settings.ALLOW_UNSANDBOXED:
+        return Check("FAIL", "sandbox", f"{trouble}, so commands are refused: {fix}")
+    return Check("warn", "sandbox", f"{trouble}, so commands run unconfined: {fix}")
+
+
+def check_git() -> Check:
+    if found := shutil.which("git"):
+        return Check("ok", "git", found)
+    return Check("FAIL", "git", "the tools need it to list files and to undo: install git")
+
+
+def check_store() -> Check:
+    if (file := store.store_file()) is None:
+        return Check(
+            "warn", "store", "there is no home, so no store and no global skills: set LOOM_HOME"
+        )
+    try:
+        entries = store.read(file)
+        for path in entries:
+            store.entry_in(entries, path)
+    except store.Unreadable as error:
+        return Check(
+            "FAIL", "store", f"{file}: {error}. Repair it, or make any decision to rebuild it"
+        )
+    if file.parent.exists() and not os.access(file.parent, os.W_OK):
+        return Check("warn", "store", f"{file.parent} cannot be written: change its permissions")
+    return Check("ok", "store", f"{file}, with {len(entries)} entries")
+
+
+def check_database() -> Check:
+    try:
+        migrate()
+        if connection.vendor == "sqlite":
+            with connection.cursor() as cursor:
+                if (verdict := cursor.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                    return Check("FAIL", "database", f"{verdict}: restore a backup")
+    except Error as error:
+        fix = "check LOOMWEB_DATABASE_URL" if settings.DATABASE_URL else "restore a backup"
+        return Check("FAIL", "database", f"{' '.join(str(error).split())}: {fix}")
+    if shutil.disk_usage(settings.DATA).free < SPARE_BYTES:
+        return Check(
+            "warn", "database", f"the disk of {settings.DATA} is nearly full: free some space"
+        )
+    return Check("ok", "database", f"{connection.display_name}, data in {settings.DATA}")
+
+
+def check_audit() -> Check:
+    verdict = verify()
+    if verdict.fault:
+        return Check("FAIL", "audit", f"{verdict.fault}: compare with a backup")
+    return Check("ok", "audit", f"{verdict.records} record(s) verify")
+
+
+def redis_trouble() -> str:
+    redis = import_module("redis")
+    try:
+        with redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=5) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return f"cannot reach Redis ({error}): start it, or check LOOMWEB_REDIS_URL"
+    return ""

@@ -1,0 +1,18 @@
+from typing import Any
+
+from loomweb.command import LoomwebCommand
+from loomweb.errors import Refusal
+from loomweb.operations.checks import all_checks
+
+
+class Command(LoomwebCommand):
+    help = "Check the model, the sandbox, the store and the database, and name the fix for each."
+    migrates = False  # a database that is down is one of its findings
+
+    def handle(self, **options: Any) -> None:
+        failed = []
+        for check in all_checks():
+            self.stdout.write(f"{check.level:<5} {check.name:<9} {check.text}")
+            failed += [check.name] * (check.level == "FAIL")
+        if failed:
+            raise Refusal(f"these need fixing: {', '.join(failed)}")

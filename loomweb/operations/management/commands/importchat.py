@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from loomweb.accounts.actions import owner
+from loomweb.chat import archive
+from loomweb.chat.actions import import_chat
+from loomweb.command import LoomwebCommand
+from loomweb.instructions.typed_paths import typed_path
+from loomweb.trust.actions.projects import register
+
+
+class Command(LoomwebCommand):
+    help = "Open a chat's JSONL file as a new chat of owner's."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--project", metavar="DIR", help="if its directory has moved")
+
+    def handle(self, *, file: Path, project: str | None, **options: Any) -> None:
+        header, events = archive.read(file.read_bytes())
+        user = owner()
+        sight = register(user, str(typed_path(project or header["project"], base=Path.cwd())))
+        self.stdout.write(
+            import_chat(user, sight.project.pk, header["title"], events).get_absolute_url()
+        )

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from loomweb.audit.verify import verify
+from loomweb.command import LoomwebCommand, migrate
+from loomweb.errors import Refusal
+from loomweb.operations.backup import restore_backup
+from loomweb.trust.mirror import adopt_store
+
+
+class Command(LoomwebCommand):
+    help = "Fill a new data folder, or a new PostgreSQL database, from a backup."
+    migrates = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        restore_backup(file)
+        migrate()
+        adopt_store()
+        verdict = verify()
+        if verdict.fault:
+            raise Refusal(f"restored, but the audit chain is broken: {verdict.fault}")
+        self.stdout.write(f"Restored. The audit chain is whole: {verdict.records} record(s).")

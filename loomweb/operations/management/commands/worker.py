@@ -1,0 +1,33 @@
+import asyncio
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+
+from loomweb.command import LoomwebCommand
+from loomweb.errors import BadInput
+from loomweb.operations.checks import redis_trouble
+
+
+class Command(LoomwebCommand):
+    help = "Run turns for the web processes of a cluster."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--concurrency", type=int, default=500, help="turns at once, waiting ones included"
+        )
+
+    def handle(self, *, concurrency: int, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise BadInput(
+                "a worker needs LOOMWEB_DATABASE_URL and LOOMWEB_REDIS_URL; "
+                "without them `loomweb serve` runs turns itself"
+            )
+        if concurrency < 1:
+            raise BadInput(f"--concurrency is {concurrency}: give 1 or more")
+        if trouble := redis_trouble():
+            raise BadInput(trouble)
+        cluster = import_module("loomweb.chat.cluster")
+        print("The worker is running.", flush=True)
+        asyncio.run(cluster.work(concurrency))

@@ -1,0 +1,77 @@
+"""One turn with no browser, through the same gates and into the same log."""
+
+import asyncio
+import json
+import signal
+import sys
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from loomweb.agent import events
+from loomweb.agent.progress import this_turn
+from loomweb.agent.tools.submit import result_in
+from loomweb.chat import presence, transitions
+from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.database import in_database
+from loomweb.chat.log import Logged
+from loomweb.chat.models import Chat
+from loomweb.chat.news import Appended, News
+from loomweb.chat.unattended import UnattendedTurn
+from loomweb.errors import Refusal
+from loomweb.instructions.hidden import made_visible
+
+Schema = Mapping[str, Any]
+
+
+class Printer:
+    """Stdout has the answer alone: the replies, the result, or the events."""
+
+    def __init__(self, as_json: bool, has_result: bool) -> None:
+        self.as_json, self.has_result = as_json, has_result
+        self.failure = ""
+
+    def hear(self, news: News) -> None:
+        if not isinstance(news, Appended):
+            return
+        if self.as_json:
+            print(json.dumps(json.loads(news.frame)), flush=True)
+        match event := Logged(*news).event():
+            case events.AssistantMessage() if event.text and not (self.as_json or self.has_result):
+                print(for_a_terminal(event.text) if sys.stdout.isatty() else event.text, flush=True)
+            case events.Notice(kind="error"):
+                self.failure = event.text
+            case events.Notice():
+                print(for_a_terminal(event.text), file=sys.stderr)
+            case events.PermissionAnswer(answer="deny"):
+                print(f"denied: {event.note}", file=sys.stderr)
+
+
+def for_a_terminal(text: str) -> str:
+    return "\n".join(map(made_visible, text.splitlines()))
+
+
+async def run_once(
+    chat: Chat, prompt: str, allowed: Collection[str], schema: Schema | None, as_json: bool
+) -> None:
+    bus.loop = loop = asyncio.get_running_loop()
+    printer = Printer(as_json, has_result=schema is not None)
+    async with bus.listening(printer.hear, chat_topic(chat.id)):
+        opening = await in_database(transitions.begin, chat.id, presence.new_token(), prompt)
+        assert opening
+        turn = UnattendedTurn(opening, allowed, schema)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, turn.end_early, "stopped")
+        reason = await turn.run()
+    if schema is not None and (accepted := accepted_call(turn)):
+        result = result_in(accepted.arguments, schema)
+        print(json.dumps({"type": "result", "result": result} if as_json else result))
+    elif reason != "done":
+        raise Refusal(made_visible(printer.failure) or f"the turn ended early: {reason}")
+    elif schema is not None:
+        raise Refusal("the model finished without submitting a result that fits the schema")
+
+
+def accepted_call(turn: UnattendedTurn) -> events.ToolCall | None:
+    logged = this_turn(turn.events)
+    accepted = {e.call for e in logged if isinstance(e, events.ToolResult) and e.closes}
+    return next((e for e in logged if isinstance(e, events.ToolCall) and e.call in accepted), None)
