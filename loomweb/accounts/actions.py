@@ -26,7 +26,7 @@ LIFETIMES = {Link.Purpose.SIGN_IN: timedelta(days=1), Link.Purpose.PASSWORD: tim
 
 @transaction.atomic
 def owner() -> User:
-    """The admin that commands act as. Only this machine's user can be them, until a password is set."""
+    """The admin that commands act as. It has no password until one is set."""
     user, is_new = User.objects.get_or_create(
         username=OWNER, defaults={"is_superuser": True, "is_staff": True, "password": "!"}
     )

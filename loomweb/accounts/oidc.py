@@ -1,4 +1,4 @@
-"""Sign-in through OpenID Connect. The provider proves who someone is; an admin decides who is let in."""
+"""OpenID Connect. The provider proves who someone is; an admin decides who is let in."""
 
 from typing import NoReturn
 

@@ -8,6 +8,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -69,7 +70,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return redirect("sign-in")
 
 
-def password_form(user: User, data: Any = None) -> SetPasswordForm[User]:
+def password_form(user: User, data: Any = None) -> BaseForm:
     form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, data)
     for field in form.fields.values():
         field.widget.attrs.pop("autofocus", None)

@@ -35,7 +35,7 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
         if not (workspace.private.cover(real(path)) or real(path).is_relative_to(root))
     }
     repositories = [root / ".git", *([] if reach.team else main_repository(root))]
-    mounts |= {path: Access.WRITE for path in (root, *repositories[1:])}
+    mounts |= dict.fromkeys((root, *repositories[1:]), Access.WRITE)
     for path in protected_paths(workspace, repositories):
         if access_to(path, mounts) == Access.WRITE:
             mounts[path] = Access.READ

@@ -42,7 +42,7 @@ def is_stuck(turn: Sequence[Event]) -> bool:
 
 
 def closing_results(turn: Sequence[Event], crashed: bool = False) -> list[Event]:
-    """Model servers refuse a call with no result. Calls run in order: only the first can have begun."""
+    """Model servers refuse a call with no result. Only the first open call can have begun."""
     return [
         ToolResult(
             call=call.call, text=OUTCOME_UNKNOWN if crashed and not index else NOT_RUN, failed=True

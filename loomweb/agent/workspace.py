@@ -74,7 +74,7 @@ class Workspace:
     @cached_property
     def manifest(self) -> dict[Path, Served]:
         """By the path that the item gives each file."""
-        instructions, served = self.instructions, {}
+        instructions, served = self.instructions, dict[Path, Served]()
         own: list[Item] = [item for item in instructions.own if isinstance(item, Skill)]
         for base, items in ((instructions.home, own), (self.root, list(instructions.project))):
             for item in items:

@@ -30,7 +30,7 @@ def exported(records: QuerySet[Record], format: str) -> Iterator[str]:
 
 
 def values(record: Record, digests: list[str], format: str) -> list[object]:
-    nested = (
+    nested: list[object] = (
         [" ".join(digests), record.details_json] if format == "csv" else [digests, record.details]
     )
     time = record.time.isoformat()

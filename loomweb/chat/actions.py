@@ -1,6 +1,7 @@
 """What a person can do to a chat. Each function checks that they may."""
 
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -62,7 +63,7 @@ def configure(
             bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         if revoke in chat.grants:
             chat.grants = [tool for tool in chat.grants if tool != revoke]
-            about = {"chat": str(chat_id), "tool": revoke}
+            about: dict[str, Any] = {"chat": str(chat_id), "tool": revoke}
             record("permission.revoked", actor=user.username, project=project.path, **about)
     return chat
 
@@ -195,5 +196,6 @@ def save_with_log(chat: Chat, events: list[log.Logged]) -> None:
     Entry.objects.bulk_create(Entry(chat=chat, **logged._asdict()) for logged in events)
     if turn := this_turn([logged.event() for logged in events]):
         with log.changing(chat.id) as locked:
-            log.append(locked, [*closing_results(turn), TurnEnd(reason="stopped")])
+            results = closing_results(turn)
+            log.append(locked, [*results, TurnEnd(reason="stopped" if results else "done")])
     bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))

@@ -1,4 +1,4 @@
-"""A chat as JSON lines under $LOOM_HOME/sessions: a header, then the log's events as they were sent."""
+"""A chat as JSON lines under $LOOM_HOME/sessions: a header, then the log's events."""
 
 import fcntl
 import json

@@ -1,4 +1,4 @@
-"""What a web process does beside answering requests. `cluster.py` has the same for many processes."""
+"""Runs turns inside the web process. `cluster.py` does the same job with workers."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -79,9 +79,9 @@ class Feed:
     async def pass_events(self, batch: list[Logged], live: bool) -> None:
         streamed = self.streamed.get("text", 0)
         # A reader's deltas add up to the message, even if the last of them were lost.
-        if batch[0].type == "assistant_message" and (live or streamed):
-            if rest := json.loads(batch[0].frame)["text"][streamed:]:
-                await self.reader.send_delta("text", rest)
+        was_streaming = batch[0].type == "assistant_message" and (live or streamed)
+        if was_streaming and (rest := json.loads(batch[0].frame)["text"][streamed:]):
+            await self.reader.send_delta("text", rest)
         self.seq, self.streamed = batch[-1].seq, {}
         await self.reader.send_events(batch if self.is_author else [e.for_reader() for e in batch])
 

@@ -1,6 +1,6 @@
 """A backup is a zip file that restores into SQLite or PostgreSQL alike.
 
-It holds the rows of each table as JSON lines, the migrations that shaped them, and the secret files.
+It holds each table's rows as JSON lines, the migrations that shaped them, and the secret keys.
 """
 
 import base64

@@ -58,7 +58,8 @@ def hunk_rows(header: re.Match[str], lines: Iterator[str]) -> Iterator[str]:
             new += 1
         elif line.startswith(" "):
             yield from changed_rows(removed, added)
-            yield f'<div class="line" data-old="{old}" data-line="{new}">{plain_html(line[1:])}</div>'
+            text = plain_html(line[1:])
+            yield f'<div class="line" data-old="{old}" data-line="{new}">{text}</div>'
             removed, added, old, new = [], [], old + 1, new + 1
         else:
             yield from changed_rows(removed, added)

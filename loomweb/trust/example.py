@@ -17,7 +17,7 @@ def example_for(user: User) -> Path:
     if settings.TEAM_SERVER and settings.PROJECT_ROOTS:
         place = settings.PROJECT_ROOTS[0]
     else:
-        place = settings.LOOM_HOME.parent if settings.LOOM_HOME else tempfile.mkdtemp()
+        place = settings.LOOM_HOME.parent if settings.LOOM_HOME else Path(tempfile.mkdtemp())
     folder = Path(
         place, "loomweb-example" if user.username == "owner" else f"loomweb-example-{user.pk}"
     )

@@ -15,8 +15,8 @@ from loomweb.errors import NotFound
 from loomweb.instructions.items import Offer
 from loomweb.instructions.offer import read_offer
 from loomweb.trust import ledger, store
-from loomweb.trust.places import server_folders
 from loomweb.trust.models import Choice, Decision, Project, State
+from loomweb.trust.places import server_folders
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import Tally, policy_of, tally_of
 

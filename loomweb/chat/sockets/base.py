@@ -54,7 +54,8 @@ class Socket(AsyncWebsocketConsumer):
         try:
             await in_database(self.admit)
         except (Refusal, Error):
-            return await self.close()
+            await self.close()
+            return
         await self.accept()
         self.serving = asyncio.create_task(self.serve_and_close())
 

@@ -31,7 +31,8 @@ class ChatSocket(Socket):
     async def connect(self) -> None:
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
         if not (after.isdecimal() and len(after) < 10):
-            return await self.close()
+            await self.close()
+            return
         self.after = int(after)
         await super().connect()
 

@@ -1,8 +1,8 @@
 """What a client may send."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, RootModel, ValidationError
 
 from loomweb.agent.events import Answer
 from loomweb.errors import BadInput
@@ -31,14 +31,16 @@ class Ping(BaseModel):
 
 Frame = Send | Permission | Stop | Ping
 
-frames: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
+class AnyFrame(RootModel[Frame]):
+    root: Frame = Field(discriminator="type")
+
 
 
 def parse_frame(text: str | None) -> Frame:
     if text is None:
         raise BadInput("bad frame: send JSON as text, not as bytes")
     try:
-        return frames.validate_json(text)
+        return AnyFrame.model_validate_json(text).root
     except ValidationError as error:
         fault = error.errors()[0]
         field = "".join(f"{name}: " for name in fault["loc"][1:])

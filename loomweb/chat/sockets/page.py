@@ -35,7 +35,8 @@ class PageSocket(ChatSocket):
 
     async def send_delta(self, stream: Stream, text: str) -> None:
         if stream != "text":
-            return await super().send_delta(stream, text)
+            await super().send_delta(stream, text)
+            return
         is_quick = len(text) < QUICK_CHARACTERS
         redraw = self.reply.add(text) if is_quick else await asyncio.to_thread(self.reply.add, text)
         await self.send_frame("delta", text=text, **(vars(redraw) if redraw else {}))

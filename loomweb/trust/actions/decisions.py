@@ -1,6 +1,7 @@
 """The six decisions, withdrawing one digest, and asking for a review."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -41,7 +42,7 @@ def decide(
 ) -> Sight:
     """`digest` is that of the offer which the person saw, and `paths` are the items they ticked."""
     project_for(user, project_id, Role.APPROVER)
-    about = {"actor": user.username, "comment": checked(comment)}
+    about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer
         about["offer_digest"] = offer.digest

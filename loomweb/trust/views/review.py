@@ -53,7 +53,7 @@ def review_page(
     reviewed = sorted(review_of(sight), key=lambda entry: entry.status == "approved")
     before = shown.recall(request.POST.get("digest", ""), sight.offer)
     ticked = set(request.POST.getlist("item"))
-    room, rows = INLINE_BYTES, []
+    room, rows = INLINE_BYTES, list[tuple[Reviewed, bool, bool]]()
     for entry in reviewed:
         room -= sum(len(file.content) for file in entry.item.files)
         # After a refusal, a tick stays only on bytes that were on the page.
