@@ -7,6 +7,18 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+APPROVING = [
+    "decision.always",
+    "decision.follow",
+    "decision.chat",
+    "import.always",
+    "follow.change",
+]
+REFUSING = [
+    *("decision.no", "decision.never", "decision.forget", "decision.withdraw"),
+    *("import.never", "import.forget"),
+]
+
 
 class DigestSet(models.Model):
     """Stored once, since turn after turn runs with the same thousands of digests."""
@@ -52,6 +64,16 @@ class Record(models.Model):
             details = None
         # An altered record must still be shown and exported.
         return details if isinstance(details, dict) else {"unreadable": self.details_json}
+
+    @property
+    def tone(self) -> str:
+        return "ok" if self.kind in APPROVING else "danger" if self.kind in REFUSING else ""
+
+    @property
+    def note(self) -> str:
+        """The details that say most, for a list."""
+        telling = ("comment", "answer", "summary", "user", "role", "rule", "model")
+        return " · ".join(str(self.details[key]) for key in telling if self.details.get(key))
 
     @property
     def digests(self) -> list[str]:

@@ -34,7 +34,7 @@ def models_page(request: HttpRequest) -> HttpResponse:
         "current": async_to_sync(model_survey.state_of)(name),
         "sources": async_to_sync(model_survey.sources)(),
         "offered": "" if source in downloads.downloaded(model_choice.models_folder()) else source,
-        "offered_bytes": downloads.SUGGESTED_BYTES if source == downloads.SUGGESTED else 0,
+        "offered_size": downloads.SUGGESTED_SIZE if source == downloads.SUGGESTED else "",
         "download": downloads.downloads.get(source),
     }
     return render(request, "chat/models.html", context)

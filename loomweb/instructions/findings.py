@@ -30,9 +30,12 @@ class Finding:
     file: str
     line: int = 0
 
+    @property
+    def place(self) -> str:
+        return made_visible(self.file) + (f":{self.line}" if self.line else "")
+
     def __str__(self) -> str:
-        line = f":{self.line}" if self.line else ""
-        return f"{made_visible(self.file)}{line}: {self.message}"
+        return f"{self.place}: {self.message}"
 
 
 def findings_in(item: Item, global_names: Collection[str] = ()) -> list[Finding]:

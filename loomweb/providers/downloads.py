@@ -16,7 +16,7 @@ from filelock import FileLock
 from loomweb.providers.protocol import ModelError
 
 SUGGESTED = "unsloth/Qwen3.5-4B-GGUF"
-SUGGESTED_BYTES = 2_700_000_000
+SUGGESTED_SIZE = "2.7 GB"
 USUAL_QUANTIZATION = "q4_k_m"
 REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.-]*))?", re.A)
 

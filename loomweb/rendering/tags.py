@@ -1,7 +1,11 @@
 """Tags and filters that every template has, with no `load`."""
 
+from datetime import datetime, timedelta
+
 from django import template
+from django.utils import timezone
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 
 from loomweb.instructions.diffs import is_opaque
 from loomweb.instructions.items import File
@@ -24,6 +28,12 @@ def current(context: template.Context, section: str) -> SafeString:
     """Marks the link to the section that this page is in."""
     inside = context["request"].path.startswith(section)
     return SafeString(' aria-current="true"' if inside else "")
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    is_recent = timezone.now() - moment < timedelta(minutes=1)
+    return "just now" if is_recent else f"{timesince(moment, depth=1)} ago"
 
 
 @register.filter

@@ -108,6 +108,21 @@ class Decision(models.Model):
     items = models.JSONField(default=list)  # of {path, digest, previous?}
     at = models.DateTimeField(auto_now_add=True)
 
+    @property
+    def told(self) -> str:
+        if self.source == self.Source.FOLLOW:
+            return "follows this directory, so a change loaded unread"
+        deed = {
+            "always": "approved",
+            "follow": "chose to follow the directory",
+            "chat": "approved for one chat",
+            "no": "approved nothing new",
+            "never": "chose never to trust it",
+            "forget": "voided earlier approvals",
+            "withdraw": "withdrew",
+        }[self.kind]
+        return f"was edited, which {deed}" if self.source == self.Source.STORE else deed
+
 
 class Approval(models.Model):
     """One vote for one digest. Whether it counts today is for `tally` to say."""

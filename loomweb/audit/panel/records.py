@@ -122,7 +122,9 @@ class RecordAdmin(admin.ModelAdmin[Record]):
         previous = record.details.get("previous", {})
         context = {
             "record": record,
-            "details": {k: v for k, v in record.details.items() if v != "" and k != "previous"},
+            "details": [
+                (k, str(v)) for k, v in record.details.items() if v != "" and k != "previous"
+            ],
             "items": [(v.path, v.digest, previous.get(v.digest)) for v in kept.defer("manifest")],
             "more": max(len(digests) - ITEMS_SHOWN, 0),
         }

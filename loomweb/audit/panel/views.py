@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from loomweb.audit import overview, versions
-from loomweb.audit.models import Record
+from loomweb.audit.models import APPROVING, REFUSING, Record
 from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
 from loomweb.errors import NotFound
@@ -21,17 +21,6 @@ from loomweb.instructions.items import File
 from loomweb.rendering.raw import download
 
 DAYS = 30
-APPROVING = [
-    "decision.always",
-    "decision.follow",
-    "decision.chat",
-    "import.always",
-    "follow.change",
-]
-REFUSING = [
-    *("decision.no", "decision.never", "decision.forget", "decision.withdraw"),
-    *("import.never", "import.forget"),
-]
 
 
 @dataclass

@@ -31,9 +31,9 @@ class Ping(BaseModel):
 
 Frame = Send | Permission | Stop | Ping
 
+
 class AnyFrame(RootModel[Frame]):
     root: Frame = Field(discriminator="type")
-
 
 
 def parse_frame(text: str | None) -> Frame:

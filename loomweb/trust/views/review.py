@@ -14,6 +14,7 @@ from loomweb.rendering.raw import download
 from loomweb.trust import shown
 from loomweb.trust.access import project_for
 from loomweb.trust.actions import decisions
+from loomweb.trust.choices import WORDING, choices_for
 from loomweb.trust.forms import DecisionForm
 from loomweb.trust.mirror import Sight, look
 from loomweb.trust.models import Choice, Role, State
@@ -23,14 +24,6 @@ from loomweb.trust.views.projects import about
 # What is rendered with the page. The rest is fetched as the reader reaches it.
 INLINE_ITEMS = 20
 INLINE_BYTES = 200_000
-OUTCOMES = {
-    Choice.ALWAYS: "Approved. These exact bytes now load in every chat.",
-    Choice.FOLLOW: "Following. Whatever this directory holds now loads, edits included.",
-    Choice.CHAT: "Approved for this chat only.",
-    Choice.NO: "Nothing new is approved. The next chat asks again.",
-    Choice.NEVER: "Nothing from this directory loads, and you won't be asked.",
-    Choice.FORGET: "Earlier approvals are void. The next chat asks again.",
-}
 
 
 def sight_for(request: HttpRequest, project_id: int) -> Sight:
@@ -64,6 +57,7 @@ def review_page(
     context = {
         "rows": rows,
         "chat": chat_in(request),
+        "choices": choices_for(sight.tally.policy, has_chat=bool(chat_in(request))),
         "refusal": refusal,
         "meanwhile": before.diff,
         "comment": request.POST.get("comment", ""),
@@ -106,7 +100,7 @@ def decide(request: HttpRequest, project_id: int) -> HttpResponse:
     if choice == Choice.ALWAYS and sight.project.state == State.PENDING:
         messages.success(request, "Your approval is recorded. Another approver is still needed.")
     else:
-        messages.success(request, OUTCOMES[choice])
+        messages.success(request, WORDING[choice].outcome)
     warn_about_the_store(request, sight)
     return redirect(f"/chats/{chat}" if (chat := chat_in(request)) else sight.project)
 

@@ -1,0 +1,63 @@
+"""The six decisions in plain words."""
+
+from typing import NamedTuple
+
+from loomweb.trust.models import Choice
+from loomweb.trust.tally import Policy
+
+
+class Wording(NamedTuple):
+    label: str
+    action: str  # the page puts the number of ticked items in place of {}
+    effect: str
+    outcome: str
+
+
+WORDING = {
+    Choice.ALWAYS: Wording(
+        "Always",
+        "Approve {}",
+        "The ticked items load in every chat, exactly as they are now. One that changes drops out.",
+        "Approved. These exact bytes now load in every chat.",
+    ),
+    Choice.CHAT: Wording(
+        "This chat",
+        "Approve {}",
+        "The ticked items load in the chat that you came from, and in no other.",
+        "Approved for this chat only.",
+    ),
+    Choice.FOLLOW: Wording(
+        "Follow",
+        "Follow unread",
+        "For your own repository: whatever it holds loads, future edits too, with no review.",
+        "Following. Whatever this directory holds now loads, edits included.",
+    ),
+    Choice.NO: Wording(
+        "Not now",
+        "Approve nothing",
+        "Nothing new is approved, and following ends. Earlier approvals stay.",
+        "Nothing new is approved. The next chat asks again.",
+    ),
+    Choice.NEVER: Wording(
+        "Never",
+        "Never trust",
+        "Earlier approvals are void, nothing from here loads, and nobody is asked again.",
+        "Nothing from this directory loads, and nobody is asked.",
+    ),
+    Choice.FORGET: Wording(
+        "Forget",
+        "Forget approvals",
+        "Earlier approvals are void, and the next chat asks again.",
+        "Earlier approvals are void. The next chat asks again.",
+    ),
+}
+
+
+def choices_for(policy: Policy, has_chat: bool) -> list[tuple[Choice, Wording]]:
+    alone = policy.required == 1 and not policy.barred
+    possible = {
+        Choice.ALWAYS: not policy.barred,
+        Choice.CHAT: alone and has_chat,
+        Choice.FOLLOW: alone,
+    }
+    return [(choice, words) for choice, words in WORDING.items() if possible.get(choice, True)]

@@ -1,0 +1,85 @@
+// The sidebar of skills, and what the chat says of those that are not loaded.
+import { byId, element, fragment, plural } from "../dom.js";
+import { send, submit } from "./composer.js";
+import { addCopyButtons } from "./reply.js";
+import { chat, request, watch } from "./store.js";
+
+const GROUPS = { project: "This project", global: "Yours, in every project" };
+const filter = byId("skill-filter");
+const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
+let waved = "";
+
+function run(skill, text = "") {
+  byId("preview").close();
+  byId("skills").togglePopover(false);
+  send(`/skill:${skill.name} ${text}`.trim());
+}
+
+async function preview(skill) {
+  const shown = await request("GET", `/skill?name=${encodeURIComponent(skill.name)}`);
+  if (!shown) return;
+  byId("preview-name").textContent = skill.name;
+  byId("preview-about").textContent = `${skill.description} · ~${shown.tokens} tokens · ${plural(shown.files.length, "file")}`;
+  byId("preview-text").replaceChildren(addCopyButtons(fragment(shown.html)));
+  const form = byId("preview-run");
+  form.hidden = !canRun(skill);
+  form.reset();
+  form[0].placeholder = skill.argument_hint || "Anything to add (optional)";
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    run(skill, form[0].value);
+  };
+  byId("preview").showModal();
+}
+
+async function setEnabled(skill, enabled) {
+  const others = chat.state.switched_off.filter((name) => name !== skill.name);
+  chat.state.switched_off = enabled ? others : [...others, skill.name];
+  if (!(await request("PATCH", "", { switched_off: chat.state.switched_off }))) showSkills();
+}
+
+function row(skill) {
+  const node = byId("skill-row").content.firstElementChild.cloneNode(true);
+  const [runner, viewer, toggle] = node.children;
+  runner.children[0].textContent = skill.name;
+  runner.children[1].textContent = skill.description;
+  Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => run(skill) });
+  runner.title = skill.user_invocable ? skill.description : "Only the model loads this skill";
+  Object.assign(viewer, { ariaLabel: `Preview ${skill.name}`, title: "Preview", onclick: () => preview(skill) });
+  Object.assign(toggle, { checked: skill.enabled, disabled: !chat.isAuthor, ariaLabel: `Use ${skill.name} in this chat` });
+  toggle.onchange = () => setEnabled(skill, toggle.checked);
+  return node;
+}
+
+function showSkills() {
+  const list = byId("skill-list");
+  const focused = list.contains(document.activeElement) && document.activeElement.ariaLabel;
+  const wanted = filter.value.trim().toLowerCase();
+  const skills = chat.loaded.skills.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
+  const nodes = Object.entries(GROUPS).flatMap(([source, heading]) => {
+    const rows = skills.filter((skill) => skill.source === source).map(row);
+    return rows.length ? [element("h3", { class: "group" }, heading), ...rows] : [];
+  });
+  const none = wanted ? "No skill matches." : "No skill is loaded. A skill is a folder with a SKILL.md, in the project’s .loom/skills or your own ~/.loom/skills.";
+  list.replaceChildren(...(nodes.length ? nodes : [element("p", {}, none)]));
+  filter.hidden = !chat.loaded.skills.length;
+  if (focused) list.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
+}
+
+function showWithheld({ context, warnings, withheld, asks }) {
+  byId("context").textContent = context;
+  byId("not-loaded").hidden = !withheld;
+  byId("not-loaded").textContent = `${plural(withheld, "item")} not loaded. Review`;
+  const text = warnings.join(". ");
+  byId("withheld").hidden = !asks || text === waved;
+  byId("withheld").querySelector("p").textContent = text;
+}
+
+byId("withheld").querySelector("button").onclick = () => {
+  waved = chat.loaded.warnings.join(". ");
+  showWithheld(chat.loaded);
+  submit();
+};
+filter.oninput = showSkills;
+watch("loaded", showSkills);
+watch("loaded", showWithheld);

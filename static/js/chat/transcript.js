@@ -1,0 +1,112 @@
+// Puts events on the page. The server renders each; a call's parts are gathered into its card.
+import { byId, element, fragment } from "../dom.js";
+import { addCopyButtons, GrowingReply } from "./reply.js";
+import { keepingThePlace } from "./scrolling.js";
+import { chat, showTrouble } from "./store.js";
+
+const OUTCOMES = { running: "running…", waiting: "needs permission", done: "done", failed: "failed", denied: "denied" };
+const LIVE_CHARACTERS = 8000;
+const list = byId("events");
+const older = byId("older");
+let growing = null;
+let isStale = false;
+
+export const seen = { first: chat.events[0]?.seq ?? 1, last: 0 };
+
+function setState(card, state) {
+  card.dataset.state = state;
+  card.querySelector(".outcome").textContent = OUTCOMES[state];
+}
+
+function closeRequest(card) {
+  const request = card.querySelector(":scope > .request");
+  if (!request) return;
+  if (request.contains(document.activeElement)) byId("message").focus({ preventScroll: true });
+  request.querySelector(".answers").remove();
+  card.querySelector(".call-body").append(request);
+}
+
+function addToCard(card, event, node) {
+  if (event.type === "permission_request") {
+    card.append(node);
+    return setState(card, "waiting");
+  }
+  closeRequest(card);
+  card.querySelector(".live")?.remove();
+  card.querySelector(".call-body").append(node);
+  if (event.type === "permission_answer") setState(card, event.answer === "deny" ? "denied" : "running");
+  else if (card.dataset.state !== "denied") setState(card, event.failed ? "failed" : "done");
+}
+
+/** Gives the event's node, if it has one. */
+function place(event, parent, reply) {
+  const node = event.html && addCopyButtons(fragment(event.html)).firstElementChild;
+  if (!node) return null;
+  node.dataset.seq = event.seq;
+  if (event.call && event.type !== "tool_call") {
+    addToCard([...parent.querySelectorAll(`[data-call="${CSS.escape(event.call)}"]`)].at(-1), event, node);
+  } else if (reply) {
+    reply.finish(node);
+  } else {
+    parent.append(node);
+    if (event.call) setState(node, "running");
+  }
+  return node;
+}
+
+export function addEvent(event) {
+  seen.last = event.seq;
+  const reply = growing;
+  growing = null;
+  if (event.type === "assistant_message") return place(event, list, reply);
+  reply?.finish(null);
+  return place(event, list);
+}
+
+/** After a reconnection the server sends the reply so far from its start. */
+export function expectARecap() {
+  isStale = true;
+}
+
+export function addDelta(frame) {
+  if (isStale) {
+    growing?.finish(null);
+    growing = null;
+    list.querySelector(".live")?.remove();
+    isStale = false;
+  }
+  if (frame.type === "output_delta") return addOutput(frame.text);
+  if (!growing) list.append((growing = new GrowingReply()).node);
+  if (frame.type === "delta") growing.add(frame);
+  else growing.think(frame.text);
+}
+
+function addOutput(text) {
+  const card = list.querySelector('[data-state="running"]');
+  const live = card?.querySelector(".live") ?? card?.appendChild(element("pre", { class: "live", tabindex: 0 }));
+  if (!live) return;
+  live.textContent = (live.textContent + text).slice(-LIVE_CHARACTERS);
+  live.scrollTop = live.scrollHeight;
+}
+
+async function showOlder() {
+  if (older.disabled || older.hidden) return;
+  older.disabled = true;
+  try {
+    const { events } = await (await fetch(`/chats/${chat.id}/before/${seen.first}`)).json();
+    const page = new DocumentFragment();
+    for (const event of events) place(event, page);
+    seen.first = events[0]?.seq ?? 1;
+    keepingThePlace(() => {
+      list.prepend(page);
+      older.hidden = seen.first === 1;
+    });
+  } catch {
+    showTrouble("The earlier messages could not be loaded. Try again.");
+  }
+  older.disabled = false;
+}
+
+older.hidden = seen.first === 1;
+older.onclick = showOlder;
+byId("scroller").addEventListener("scroll", ({ target }) => target.scrollTop < 400 && showOlder());

@@ -1,0 +1,87 @@
+import { element } from "./dom.js";
+
+// Safari ends a composition before it sends the key that ended it.
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
+let made = 0;
+
+/** A list under a field. `find` gives options of {label, hint, choose}, perhaps later. */
+export class Suggestions {
+  options = [];
+  #selected = -1;
+  #asked = 0;
+
+  constructor(field, find, { selectFirst = true, stays = false } = {}) {
+    Object.assign(this, { field, find, selectFirst });
+    const id = `suggestions-${made++}`;
+    this.list = element("div", { id, class: "suggestions", role: "listbox", "aria-label": "Suggestions", hidden: "" });
+    field.after(this.list);
+    field.setAttribute("aria-controls", id);
+    field.setAttribute("aria-autocomplete", "list");
+    if (field.tagName === "INPUT") field.role = "combobox";
+    this.#show([]);
+    field.addEventListener("input", () => this.refresh());
+    field.addEventListener("keydown", (event) => this.#onKey(event, stays));
+    if (!stays) field.addEventListener("blur", () => this.close());
+    this.list.addEventListener("mousedown", (event) => event.preventDefault());
+  }
+
+  async refresh() {
+    const asked = ++this.#asked;
+    const isCurrent = () => asked === this.#asked;
+    let options = this.find(isCurrent);
+    // What was offered for the old text must not be chosen for the new.
+    if (options.then) this.#select(-1);
+    if (options.then) options = await options.catch(() => []);
+    if (isCurrent()) this.#show(options);
+  }
+
+  close() {
+    this.#asked++;
+    this.#show([]);
+  }
+
+  #show(options) {
+    this.options = options;
+    const rows = options.map(({ label, hint, choose }, index) =>
+      element(
+        "div",
+        { id: `${this.list.id}-${index}`, role: "option", onclick: choose },
+        element("span", { class: "truncate" }, label),
+        element("span", { class: "muted truncate" }, hint),
+      ),
+    );
+    this.list.replaceChildren(...rows);
+    this.list.hidden = !options.length;
+    if (this.field.role) this.field.ariaExpanded = String(options.length > 0);
+    this.#select(this.selectFirst ? 0 : -1);
+  }
+
+  #select(index) {
+    this.#selected = index;
+    const rows = [...this.list.children];
+    rows.forEach((row, at) => (row.ariaSelected = String(at === index)));
+    if (rows[index]) this.field.setAttribute("aria-activedescendant", rows[index].id);
+    else this.field.removeAttribute("aria-activedescendant");
+    rows[index]?.scrollIntoView({ block: "nearest" });
+  }
+
+  #onKey(event, stays) {
+    const count = this.options.length;
+    if (!count || isComposing(event) || event.shiftKey) return;
+    const selected = this.options[this.#selected];
+    if (event.key === "ArrowDown") this.#select((this.#selected + 1) % count);
+    else if (event.key === "ArrowUp") this.#select((Math.max(this.#selected, 0) + count - 1) % count);
+    else if (event.key === "Escape" && !stays) this.close();
+    else if (selected && (event.key === "Tab" ? !stays : event.key === "Enter" && !selected.isTyped)) selected.choose();
+    else return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+
+/** Waits for a pause in the typing before it asks the server. */
+export async function afterAPause(isCurrent, ask) {
+  await new Promise((resolve) => setTimeout(resolve, 90));
+  return isCurrent() ? ask() : [];
+}
