@@ -72,7 +72,7 @@ class Record(models.Model):
     @property
     def note(self) -> str:
         """The details that say most, for a list."""
-        telling = ("comment", "answer", "summary", "user", "role", "rule", "model")
+        telling = ("comment", "answer", "summary", "user", "role", "rule", "chat", "model")
         return " · ".join(str(self.details[key]) for key in telling if self.details.get(key))
 
     @property

@@ -56,6 +56,7 @@ class Loaded(BaseModel):
     context: str
     warnings: list[str]
     withheld: int
+    cause: str  # why nothing of the project can load
     asks: bool  # whether a review is wanted
     skills: list[SkillLine]
 
@@ -91,6 +92,7 @@ def loaded_from(instructions: Instructions) -> Loaded:
         context=context_line(instructions),
         warnings=warnings_for(instructions),
         withheld=len(instructions.withheld),
+        cause=instructions.cause,
         asks=bool(instructions.withheld) and not instructions.refused,
         skills=[
             SkillLine(

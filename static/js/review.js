@@ -57,7 +57,7 @@ addEventListener("click", (event) => {
     jumpTo(finding);
   } else if (event.target.dataset.tick) {
     const all = event.target.dataset.tick === "all";
-    for (const item of items) item.querySelector('[name="item"]').checked = all && !item.hidden;
+    for (const tick of document.querySelectorAll('[name="item"]')) tick.checked = all && !tick.closest("[hidden]");
     describe();
   }
 });

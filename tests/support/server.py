@@ -11,6 +11,9 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
+from tests.support import services
+from tests.support.services import free_port
+
 REPOSITORY = Path(__file__).parents[2]
 LOOMWEB = [sys.executable, str(REPOSITORY / "manage.py")]
 PATIENCE = 60
@@ -24,11 +27,6 @@ def wait_for(condition, seconds=PATIENCE):
         if time.monotonic() > give_up:
             raise TimeoutError(f"still false after {seconds} s")
         time.sleep(0.03)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def of_type(frames, kind):
@@ -58,14 +56,17 @@ class Server:
             "ANTHROPIC_BASE_URL": model.url,
             **environment,
         }
+        if url := os.environ.get("LOOMWEB_TEST_DATABASE_URL"):
+            self.environment.setdefault("LOOMWEB_DATABASE_URL", services.new_database(url))
 
-    def run(self, *arguments, check=True):
+    def run(self, *arguments, check=True, input=None):
         """Runs a `loomweb` command beside the server."""
         finished = subprocess.run(
             [*self.command, *map(str, arguments)],
             env=self.environment,
             capture_output=True,
             text=True,
+            input=input,
             timeout=PATIENCE * 2,
         )
         assert finished.returncode == 0 or not check, finished.stderr
@@ -118,7 +119,8 @@ class Server:
         return self.clients[username]
 
     def add_user(self, username, *options):
-        self.run("adduser", username, *options)
+        link = self.run("adduser", username, *options).stdout.split()[-1]
+        self.client(username).invitation = link
         return self.client(username)
 
 

@@ -32,6 +32,10 @@ class Panel(admin.AdminSite):
             else redirect_to_login("/admin/")
         )
 
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """The panel has tabs in place of Django's list of apps."""
+        return []
+
     def get_urls(self) -> list[URLResolver | URLPattern]:
         views = import_module("loomweb.audit.panel.views")
         records = self.get_model_admin(views.Record)

@@ -14,7 +14,7 @@ from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.mirror import Sight, changing
 from loomweb.trust.models import Choice, Decision, Project, Role
 from loomweb.trust.signals import chat_named
-from loomweb.trust.tally import policy_of
+from loomweb.trust.tally import policy_of, tally_of
 
 COMMENT_LENGTH = 2000
 APPROVING = (Choice.ALWAYS, Choice.FOLLOW, Choice.CHAT)
@@ -49,6 +49,8 @@ def decide(
         if choice in APPROVING:
             require_approvable(project, choice)
             items = ticked(offer, digest, paths, choice)
+            if choice == Choice.FOLLOW:
+                require_all(project, offer, items)
             chat = own_chat(user, project, chat) if choice == Choice.CHAT else ""
             ledger.write_down(project, choice, ledger.versions(items), chat=chat, **about)
             approve(user, project, choice, items, chat)
@@ -80,11 +82,15 @@ def ticked(offer: Offer, digest: str, paths: Sequence[str] | None, choice: Choic
     wanted = {item.path for item in offer.items} if paths is None else set(paths)
     if unknown := wanted - {item.path for item in offer.items}:
         raise BadInput(f"the project offers no item {min(unknown)[:200]!r}")
-    if choice == Choice.FOLLOW and len(wanted) < len(offer.items):
-        raise BadInput("following loads every item: tick them all, or approve only these")
-    if offer.items and not wanted:
+    if offer.items and not wanted and choice != Choice.FOLLOW:
         raise BadInput("tick at least one item to approve")
     return [item for item in offer.items if item.path in wanted]
+
+
+def require_all(project: Project, offer: Offer, items: list[Item]) -> None:
+    covered = tally_of(project).standing | {item.digest for item in items}
+    if any(item.digest not in covered for item in offer.items):
+        raise BadInput("following loads every item: tick them all, or approve only these")
 
 
 def own_chat(user: User, project: Project, chat: str) -> str:

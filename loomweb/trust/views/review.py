@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -12,7 +13,7 @@ from loomweb.accounts.credentials import person
 from loomweb.errors import BadInput, Conflict, Refusal
 from loomweb.rendering.raw import download
 from loomweb.trust import shown
-from loomweb.trust.access import project_for
+from loomweb.trust.access import project_for, role_of
 from loomweb.trust.actions import decisions
 from loomweb.trust.choices import WORDING, choices_for
 from loomweb.trust.forms import DecisionForm
@@ -38,6 +39,15 @@ def chat_in(request: HttpRequest) -> str:
         return ""
 
 
+def ticks_for(user: User, sight: Sight, reviewed: list[Reviewed]) -> dict[str, str]:
+    """While something waits, what already loads has no tick: it is not being read."""
+    if role_of(user, sight.project) != Role.APPROVER:
+        return {}
+    all_in_view = sight.project.follower_id or not sight.project.waiting
+    wanted = [entry for entry in reviewed if all_in_view or entry.status != "approved"]
+    return {entry.item.path: "off" if entry.withdrawn else "on" for entry in wanted}
+
+
 @never_cache
 def review_page(
     request: HttpRequest, project_id: int, refusal: Refusal | None = None
@@ -45,14 +55,16 @@ def review_page(
     user, sight = person(request), sight_for(request, project_id)
     reviewed = sorted(review_of(sight), key=lambda entry: entry.status == "approved")
     before = shown.recall(request.POST.get("digest", ""), sight.offer)
-    ticked = set(request.POST.getlist("item"))
-    room, rows = INLINE_BYTES, list[tuple[Reviewed, bool, bool]]()
+    ticks = ticks_for(user, sight, reviewed)
+    if refusal:  # a tick stays only on bytes that were on the page
+        sent = set(request.POST.getlist("item"))
+        kept = {e.item.path for e in reviewed if e.item.path in sent and e.item.digest in before.digests}
+        ticks = {path: "on" if path in kept else "off" for path in ticks}
+    room, rows = INLINE_BYTES, list[tuple[Reviewed, str, bool]]()
     for entry in reviewed:
         room -= sum(len(file.content) for file in entry.item.files)
-        # After a refusal, a tick stays only on bytes that were on the page.
-        was_ticked = entry.item.path in ticked and entry.item.digest in before.digests
-        is_ticked = was_ticked if refusal else not entry.withdrawn
-        rows.append((entry, is_ticked, room > 0 and len(rows) < INLINE_ITEMS))
+        inline = room > 0 and len(rows) < INLINE_ITEMS
+        rows.append((entry, ticks.get(entry.item.path, "absent"), inline))
     shown.remember(sight.offer)
     context = {
         "rows": rows,

@@ -66,17 +66,17 @@ function showSkills() {
   if (focused) list.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
 }
 
-function showWithheld({ context, warnings, withheld, asks }) {
+function showWithheld({ context, warnings, withheld, asks, cause }) {
   byId("context").textContent = context;
   byId("not-loaded").hidden = !withheld;
   byId("not-loaded").textContent = `${plural(withheld, "item")} not loaded. Review`;
-  const text = warnings.join(". ");
-  byId("withheld").hidden = !asks || text === waved;
-  byId("withheld").querySelector("p").textContent = text;
+  byId("withheld").hidden = !(asks || cause) || String(warnings) === waved;
+  const text = warnings.length === 1 ? warnings[0] : `${plural(withheld, "item")} will not load until reviewed`;
+  byId("withheld").querySelector("p").textContent = cause || text;
 }
 
 byId("withheld").querySelector("button").onclick = () => {
-  waved = chat.loaded.warnings.join(". ");
+  waved = String(chat.loaded.warnings);
   showWithheld(chat.loaded);
   submit();
 };
