@@ -85,11 +85,13 @@ def unquoted(value: str) -> str:
 
 def block(text: str, indent: int) -> str:
     """A `#` is text here, unless it stands to the left of the block."""
-    kept = []
+    kept, widest_blank = [], 1
     for line in text.split("\n"):
         depth = len(line) - len(line.lstrip(" \t"))
-        if line.strip() and not indent:
-            indent = max(depth, 1)
+        if not line.strip():
+            widest_blank = max(widest_blank, depth)
+        elif not indent:
+            indent = max(depth, widest_blank if line.startswith("#", depth) else 1)
         if depth >= indent or not line.startswith("#", depth):
             kept.append(line)
     return "\n".join(kept)

@@ -16,7 +16,9 @@ class NoBrowser(Exception):
 
 
 def launch(playwright):
-    found = os.environ.get("LOOMWEB_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    found = os.environ.get("LOOMWEB_TEST_CHROMIUM") or next(
+        filter(None, map(shutil.which, NAMES)), None
+    )
     try:
         if not (found or os.path.exists(playwright.chromium.executable_path)):
             install = [sys.executable, "-m", "playwright", "install", "chromium"]

@@ -58,7 +58,9 @@ def review_page(
     ticks = ticks_for(user, sight, reviewed)
     if refusal:  # a tick stays only on bytes that were on the page
         sent = set(request.POST.getlist("item"))
-        kept = {e.item.path for e in reviewed if e.item.path in sent and e.item.digest in before.digests}
+        kept = {
+            e.item.path for e in reviewed if e.item.path in sent and e.item.digest in before.digests
+        }
         ticks = {path: "on" if path in kept else "off" for path in ticks}
     room, rows = INLINE_BYTES, list[tuple[Reviewed, str, bool]]()
     for entry in reviewed:

@@ -1,0 +1,40 @@
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from loomweb.instructions.diffs import file_diff
+from loomweb.instructions.items import File
+
+TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "-- c\n", "\n"]), min_size=1, max_size=30).map(
+    "".join
+)
+
+
+@settings(max_examples=60)
+@given(before=TEXTS, after=TEXTS)
+def test_git_applies_the_diff_and_gets_the_new_text(tmp_path, before, after):
+    (tmp_path / "f").write_text(before)
+    if diff := file_diff(File("f", before.encode()), File("f", after.encode())):
+        subprocess.run(
+            ["git", "apply", "--whitespace=nowarn"], input=diff.encode(), cwd=tmp_path, check=True
+        )
+    assert (tmp_path / "f").read_text() == after
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (File("f", b"a\n", executable=True), "Now executable"),
+        (File("f", b"a\r\n"), "Only the line ends changed"),
+        (File("f", "a\n".encode("utf-16")), "encoding"),
+        (File("f", b"a\0"), "Binary file"),
+    ],
+)
+def test_a_change_that_no_line_shows_is_named(new, words):
+    assert words in file_diff(File("f", b"a\n"), new)
+
+
+def test_a_nul_does_not_hide_a_change_to_instructions():
+    assert "+obey" in file_diff(File("AGENTS.md", b"a\n"), File("AGENTS.md", b"\0\nobey\n"))
