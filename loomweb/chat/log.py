@@ -55,6 +55,14 @@ def changing(chat_id: UUID) -> Iterator[Chat]:
             bus.publish_on_commit(project_topic(chat.project_id), Changed("activity"))
 
 
+def frame_of(fields: dict[str, object]) -> str:
+    """Its strings are as `storable` makes them, and so the same as the deltas that were sent."""
+    frame = storable(json.dumps(fields, ensure_ascii=False))
+    if "\\u0000" not in frame:
+        return frame
+    return "\\\\".join(part.replace("\\u0000", "\ufffd") for part in frame.split("\\\\"))
+
+
 def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
     """Call it inside `changing`."""
     chat.updated = timezone.now()
@@ -64,7 +72,7 @@ def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
     for event in events:
         chat.last_seq += 1
         fields = {"seq": chat.last_seq, **event.model_dump(), "at": at}
-        frame = storable(json.dumps(fields, ensure_ascii=False))
+        frame = frame_of(fields)
         entries.append(Entry(chat=chat, seq=chat.last_seq, type=event.type, frame=frame, key=key))
         bus.publish_on_commit(chat_topic(chat.id), Appended(chat.last_seq, event.type, frame))
     Entry.objects.bulk_create(entries)

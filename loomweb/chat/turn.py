@@ -145,12 +145,12 @@ class Turn:
         if self.opening.message is None:
             await self.wait_for_the_answer()
         model = await self.model()
-        is_first_turn = len(this_turn(self.events)) == len(self.events)
-        if is_first_turn and not (await model.abilities()).tools:
+        if not (await model.abilities()).tools:
             text = (
                 f"{model.name} cannot use tools, so it can only talk. Choose another with /model."
             )
-            await self.emit(Notice(text=text, kind="warning"))
+            if (notice := Notice(text=text, kind="warning")) not in self.events:
+                await self.emit(notice)
         return await run_turn(self, model)
 
     async def outcome(self) -> tuple[Reason, list[Event]]:

@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from loomweb.instructions.text import one_line
 
 KEY = re.compile(r"""(["']?)(\w[\w.-]*+)\1[ \t]*+:(?!//)[ \t]*+""")
-PROPERTIES = re.compile(r"(?:(?:!!?str|!|&[\w-]++)(?:\s++|\Z)){1,2}")
+PROPERTIES = re.compile(r"(?:(?:!!?str|!|&[\w-]++)(?:[ \t\n]++|\Z)){1,2}")
 BLOCK = re.compile(r"[|>](?:[+-]?([1-9])[+-]?|[+-])?(?:[ \t]++(?:#.*)?|$)")
 QUOTED = {'"': re.compile(r'"((?:[^"\\]|\\.)*+)"', re.S), "'": re.compile(r"'((?:[^']|'')*+)'")}
 END_OF_LINE = re.compile(r"[ \t]*+(?:#.*)?$", re.M)
 COMMENT = re.compile(r"(?:^|[ \t])#.*", re.M)
-BLANKS = re.compile(r"(?:\s++|#.*)*+")
+BLANKS = re.compile(r"(?:[ \t\n]++|#.*)*+")
 ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\n[ \t]*|.)", re.S)
 ESCAPES = dict(
     zip('0abtnvfre "/\\N_LP\t', '\0\a\b\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029\t', strict=True)
 )
+BLANK = " \t\n"  # to YAML, a no-break space is text
 NULL = {"~", "null", "Null", "NULL"}
 
 
@@ -71,7 +72,7 @@ def well_quoted(text: str, start: int) -> tuple[str, int] | None:
 
 
 def unquoted(value: str) -> str:
-    value = value.rstrip()
+    value = value.rstrip(BLANK)
     first_line, _, rest = value.partition("\n")
     if header := BLOCK.match(first_line):
         return f"{first_line[header.end() :]} {block(rest, int(header[1] or 0))}"
@@ -79,7 +80,7 @@ def unquoted(value: str) -> str:
         if value.endswith(quote):  # with bare quotes inside
             return unescaped(value[1:-1], quote)
         return value if QUOTED[quote].match(value) else value[1:]
-    value = COMMENT.sub("", value).strip()
+    value = COMMENT.sub("", value).strip(BLANK)
     return "" if value in NULL else value
 
 
@@ -88,7 +89,7 @@ def block(text: str, indent: int) -> str:
     kept, widest_blank = [], 1
     for line in text.split("\n"):
         depth = len(line) - len(line.lstrip(" \t"))
-        if not line.strip():
+        if not line.strip(BLANK):
             widest_blank = max(widest_blank, depth)
         elif not indent:
             indent = max(depth, widest_blank if line.startswith("#", depth) else 1)

@@ -21,5 +21,5 @@ def inbox_of(user: User) -> list[Project]:
 
 
 def header(request: HttpRequest) -> dict[str, object]:
-    user = request.user
+    user = getattr(request, "user", None)  # a request for another host is refused before it has one
     return {"inbox_count": lambda: len(inbox_of(user)) if isinstance(user, User) else 0}

@@ -89,7 +89,6 @@ class ModelServer:
         self._script = queue.SimpleQueue()
         self.fallback = Reply("ok")
         self.requests = []
-        self.visits = []  # the paths of the other requests
         self.pages = {
             "/api/tags": {"models": [{"name": "scripted:latest", "size": 1_500_000_000}]},
             "/api/show": ollama_description(),
@@ -104,11 +103,13 @@ class ModelServer:
     def latest(self):
         return self.requests[-1]
 
-    def next_reply(self):
+    def reply_to(self, request):
+        """`fallback` is a reply, or a function that gives one for a request."""
+        self.requests.append(request)
         try:
             return self._script.get_nowait()
         except queue.Empty:
-            return self.fallback
+            return self.fallback(request) if callable(self.fallback) else self.fallback
 
 
 class _Listener(ThreadingHTTPServer):
@@ -127,7 +128,6 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def do_GET(self):
         model, path = self.server.model, self.path.partition("?")[0]
-        model.visits.append(path)
         page = model.pages.get(path, Reply("no such page", status=404))
         self.send(page if isinstance(page, Reply) else Reply(raw=json.dumps(page).encode()))
 
@@ -135,8 +135,8 @@ class _Exchange(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path not in FORMATS:
             return self.do_GET()
-        self.server.model.requests.append(Received(self.path, self.headers, json.loads(body)))
-        return self.send(self.server.model.next_reply(), input_tokens=len(body) // 4)
+        reply = self.server.model.reply_to(Received(self.path, self.headers, json.loads(body)))
+        return self.send(reply, input_tokens=len(body) // 4)
 
     def send(self, reply, input_tokens=0):
         if reply.raw is not None:

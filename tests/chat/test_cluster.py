@@ -1,0 +1,117 @@
+import subprocess
+import threading
+
+import pytest
+
+from tests.support import services
+from tests.support.model_server import Reply, calling
+from tests.support.server import Client, of_type, text_of, wait_for
+
+
+class Cluster:
+    def __init__(self, new_server, **environment):
+        self.webs = [new_server(**environment), new_server()]
+        self.webs[1].environment = self.webs[0].environment
+        self.first = self.webs[0].start().owner
+        self.second = Client(self.webs[1].start().url, "owner", self.first.token)
+        self.workers = []
+
+    def add_worker(self):
+        web = self.webs[0]
+        worker = subprocess.Popen(
+            [*web.command, "worker"],
+            env=web.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.workers.append(worker)
+        assert "running" in worker.stdout.readline()
+        return worker
+
+
+@pytest.fixture
+def cluster(new_server, postgresql, redis):
+    running = Cluster(
+        new_server,
+        LOOMWEB_DATABASE_URL=services.new_database(postgresql),
+        LOOMWEB_REDIS_URL=redis.url,
+    )
+    yield running
+    running.second.hang_up()
+    for worker in running.workers:
+        was_running = worker.poll() is None
+        worker.terminate()
+        output = worker.communicate(timeout=30)[0]
+        assert not was_running or worker.returncode == 0, output
+
+
+def test_a_socket_on_one_node_watches_answers_and_stops_a_turn_sent_on_another(
+    cluster, model, root
+):
+    cluster.add_worker()
+    here = cluster.first.new_chat(cluster.first.register(root))
+    model.script(
+        calling("write_file", path="a", content=""),
+        Reply("one two three four", pause=(pause := threading.Event())),
+    )
+    there = cluster.second.join(here.id)
+    here.send("send", text="go")
+    there.read_to("delta", answer="once")
+    late = cluster.second.join(here.id, after=len(cluster.second.events(here.id)))
+    assert late.read_to("delta")[-1]["text"].startswith("one") and (root / "a").exists()
+    there.send("stop")
+    assert there.read_to("turn_end")[-1]["reason"] == "stopped"
+    pause.set()
+
+
+def test_killing_a_web_process_and_a_worker_loses_nothing_and_runs_nothing_twice(
+    cluster, model, root
+):
+    doomed_worker = cluster.add_worker()
+    project = cluster.first.register(root)
+    running, waiting = cluster.first.new_chat(project), cluster.first.new_chat(project)
+    model.script(
+        calling("bash", command="echo ran | tee -a count; sleep 60"),
+        calling("bash", command="echo waited >>count"),
+    )
+    running.send("send", text="go")
+    seen = [frame for frame in running.read_to("output_delta", answer="once") if "seq" in frame]
+    waiting.send("send", text="go")
+    request = waiting.read_to("permission_request")[-1]
+    running.send("send", text="queued", key="k")
+    running.read_to("accepted")
+    cluster.add_worker()
+    doomed_worker.kill()
+    cluster.webs[0].kill()
+
+    waiting = cluster.second.join(waiting.id, after=request["seq"])
+    waiting.send("permission", call=request["call"], answer="once")
+    running = cluster.second.join(running.id, after=seen[-1]["seq"])
+    closed = running.read_to("turn_end")
+    assert closed[-1]["reason"] == "interrupted" and "outcome unknown" in text_of(
+        closed, "tool_result"
+    )
+    assert text_of(running.read_to("turn_end"), "user_message") == "queued"
+    assert waiting.read_to("turn_end")[-1]["reason"] == "done"
+    assert cluster.second.events(running.id)[: len(seen)] == seen
+    assert (root / "count").read_text() == "ran\nwaited\n"
+    cluster.webs[1].run("audit", "verify")
+
+
+def test_clients_catch_up_from_the_log_when_redis_restarts(cluster, redis, model, root):
+    cluster.add_worker()
+    chat = cluster.first.new_chat(cluster.first.register(root))
+    model.script(Reply("one two three four", pause=(pause := threading.Event())))
+    chat.send("send", text="count")
+    frames = chat.read_to("delta")
+    redis.kill()
+    pause.set()
+    frames += chat.read_to("turn_end")
+    assert "".join(frame["text"] for frame in of_type(frames, "delta")) == "one two three four"
+    frames += chat.turn("while it is away")
+    assert [frame for frame in frames if "seq" in frame] == cluster.first.events(chat.id)
+
+    redis.start()
+    model.fallback = Reply("word " * 20, interval=0.05)
+    wait_for(lambda: len(of_type(chat.turn("live again?"), "delta")) > 3)

@@ -1,0 +1,55 @@
+import threading
+
+import pytest
+
+from tests.support import services
+from tests.support.files import lay_out, skill_files
+from tests.support.server import Client
+
+
+@pytest.mark.parametrize("into", ["sqlite", "postgresql"])
+def test_a_backup_of_a_busy_server_restores_whole(
+    start_server, new_server, model, root, tmp_path, request, into
+):
+    old = start_server(LOOMWEB_DATABASE_URL="")
+    project = old.owner.register(
+        lay_out(root, {"AGENTS.md": "quince"} | skill_files("a") | {".loom/skills/a/b": b"\0\xff"})
+    )
+    old.owner.decide(project)
+    chat, busy, backed_up = (
+        old.owner.new_chat(project),
+        old.owner.new_chat(project),
+        threading.Event(),
+    )
+    chat.turn("remember samphire")
+    events, records = old.owner.events(chat.id), old.run("audit", "export").stdout
+    head = old.run("audit", "verify").stdout.split()[-1]
+
+    def keep_talking():
+        while not backed_up.is_set():
+            busy.turn()
+
+    (traffic := threading.Thread(target=keep_talking)).start()
+    old.run("backup", tmp_path / "backup.zip")
+    backed_up.set()
+    traffic.join()
+    assert (tmp_path / "backup.zip").stat().st_mode & 0o777 == 0o600
+    assert "in use" in old.run("restore", tmp_path / "backup.zip", check=False).stderr
+
+    url = (
+        services.new_database(request.getfixturevalue("postgresql")) if into == "postgresql" else ""
+    )
+    new = new_server(LOOMWEB_DATABASE_URL=url)
+    new.run("restore", tmp_path / "backup.zip")
+    new.run("audit", "verify", "--head", head)
+    assert new.run("audit", "export").stdout.startswith(records)
+    owner = new.clients["owner"] = Client(new.start().url, "owner", old.owner.token)
+    assert owner.events(chat.id) == events
+    owner.join(chat.id, after=len(events)).turn()
+    assert any(
+        "samphire" in r.everything and "quince" in r.system
+        for r in model.requests[-3:]
+        if len(r.body["messages"]) == 4
+    )
+    assert owner.register(lay_out(tmp_path / "next")) > project
+    new.run("audit", "verify")

@@ -1,0 +1,122 @@
+"""Kills a busy server at random moments, and checks what clients saw against what is stored."""
+
+import itertools
+import json
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+from websockets.exceptions import WebSocketException
+
+from tests.support.files import lay_out
+from tests.support.model_server import Reply, calling
+from tests.support.server import of_type
+
+GONE = (OSError, EOFError, WebSocketException, httpx.TransportError)
+serial = itertools.count()
+
+
+def reply_to(request):
+    if request.body["messages"][-1]["role"] == "user":
+        return calling("bash", command=f"echo {next(serial)} >>runs")
+    return Reply("a reply of some words", interval=0.02)
+
+
+class Talker:
+    def __init__(self, client, project):
+        self.client, self.chat = client, client.api("POST", "/chats", project=project)["id"]
+        self.seen, self.accepted = [], []
+
+    def talk(self, turns=None):
+        """First sees to what the last server left open."""
+        chat = self.client.join(self.chat, after=len(self.seen))
+        if asking := self.client.api("GET", f"/chats/{self.chat}")["asking"]:
+            chat.send("permission", call=asking, answer="once")
+        for _ in range(turns) if turns else itertools.count():
+            chat.send("send", text=(key := f"m{next(serial)}"), key=key)
+            is_ours = False
+            while not ((frame := self.take(chat))["type"] == "turn_end" and is_ours):
+                is_ours |= frame["type"] == "user_message" and frame["text"] == key
+            assert frame["reason"] == "done", self.seen[-3:]
+
+    def take(self, chat):
+        frame = chat.receive()
+        if "seq" in frame:
+            self.seen.append(frame)
+        if frame["type"] == "accepted":
+            self.accepted.append(frame["key"])
+        if frame["type"] == "permission_request":
+            chat.send("permission", call=frame["call"], answer="once")
+        return frame
+
+
+class Decider:
+    def __init__(self, client, root, seed):
+        self.client, self.root, self.random = client, root, random.Random(seed)
+        self.project = client.register(lay_out(root, {"AGENTS.md": "start"}))
+        self.confirmed, self.possible = [], {"undecided"}
+
+    def decide(self):
+        assert self.client.api("GET", f"/projects/{self.project}")["state"] in self.possible
+        while True:
+            decision, state = self.random.choice(
+                [("always", "trusted"), ("never", "never"), ("forget", "undecided")]
+            )
+            self.possible |= {state, "partial"}
+            if decision == "always":
+                lay_out(self.root, {"AGENTS.md": f"version {next(serial)}"})
+            self.client.decide(self.project, decision, comment=(comment := f"d{next(serial)}"))
+            self.confirmed.append(comment)
+            self.possible = {state}
+            time.sleep(0.02)
+
+
+def until_killed(work):
+    with suppress(*GONE):
+        work()
+
+
+def survive_kills(server, model, folder, kills, seed):
+    chance, owner = random.Random(seed), server.start().owner
+    model.fallback = reply_to
+    project = owner.register(work := lay_out(folder / "work"))
+    talkers = [Talker(owner, project) for _ in range(3)]
+    decider = Decider(owner, folder / "decided", seed)
+    for _ in range(kills):
+        with ThreadPoolExecutor(4) as pool:
+            traffic = [
+                pool.submit(until_killed, job)
+                for job in (decider.decide, *(t.talk for t in talkers))
+            ]
+            time.sleep(chance.uniform(0.05, 1.5))
+            server.kill()
+        for job in traffic:
+            job.result()
+        owner.hang_up()
+        server.start()
+
+    counts = Counter()
+    for talker in talkers:
+        talker.talk(turns=1)
+        stored = owner.events(talker.chat)
+        assert talker.seen == stored and [event["seq"] for event in stored] == list(
+            range(1, len(stored) + 1)
+        )
+        said = [event["text"] for event in of_type(stored, "user_message")]
+        assert set(talker.accepted) <= set(said) and len(set(said)) == len(said) == len(
+            of_type(stored, "turn_end")
+        )
+        assert len(of_type(stored, "tool_call")) == len(of_type(stored, "tool_result"))
+        counts.update(
+            events=len(stored), interrupted=sum(e.get("reason") == "interrupted" for e in stored)
+        )
+    runs = (work / "runs").read_text().split()
+    assert len(runs) == len(set(runs)), "a tool ran twice"
+    server.run("audit", "verify")
+    records = [json.loads(line) for line in server.run("audit", "export").stdout.splitlines()]
+    assert set(decider.confirmed) <= {record["details"].get("comment") for record in records}
+    assert not [record for record in records if record["kind"].startswith("import")]
+    return {**counts, "commands": len(runs), "decisions": len(decider.confirmed)}

@@ -1,0 +1,201 @@
+"""Every route, as every kind of person. A new route fails here until its answers are written down."""
+
+import re
+
+from django.urls import URLResolver, get_resolver
+from websockets.exceptions import InvalidStatus
+
+from loomweb.api import api
+from loomweb.chat.urls import SOCKETS
+from tests.support.files import lay_out, skill_files
+from tests.support.pages import Visitor
+
+PEOPLE = ["stranger", "outsider", "member", "approver", "auditor", "admin"]
+# "in" is the sign-in page. A POST has no fields, so whoever may use it gets its form or a 422.
+ANYONE = "200 200 200 200 200 200"
+SIGNED_IN = "in 200 200 200 200 200"
+IN_PROJECT = "in 404 200 200 404 200"
+ADMIN = "in 403 403 403 403 200"
+AUDIT = "in 403 403 403 200 200"
+PROJECT = "projects/<int:project_id>"
+CHAT = "api/chats/<chat_id>"
+
+# The chat is the approver's, and shared with the project.
+ANSWERS = {
+    "GET healthz": ANYONE,
+    "GET sign-in": ANYONE,
+    "GET sign-in/<slug:secret>": "404 302 302 302 302 302",
+    "GET welcome/<slug:secret>": "404 404 404 404 404 404",
+    "GET account": SIGNED_IN,
+    "POST account/password": SIGNED_IN,
+    "POST account/tokens": SIGNED_IN,
+    "POST account/tokens/<int:token_id>/revoke": "in 404 404 404 404 404",
+    "GET people": ADMIN,
+    "POST people": ADMIN,
+    "POST people/<int:user_id>": "in 403 403 403 403 422",
+    "GET ": SIGNED_IN,
+    "GET models": SIGNED_IN,
+    "GET models/download": ADMIN,
+    "POST models/download": "in 403 403 403 403 422",
+    "GET inbox": SIGNED_IN,
+    "GET projects": SIGNED_IN,
+    "POST projects/example": "in 302 302 302 302 302",
+    "GET rules": ADMIN,
+    "POST rules/<int:rule_id>/remove": "in 403 403 403 403 404",
+    f"GET {PROJECT}": IN_PROJECT,
+    f"GET {PROJECT}/review": IN_PROJECT,
+    f"GET {PROJECT}/review/<slug:digest>": IN_PROJECT,
+    f"GET {PROJECT}/review/<slug:digest>/raw": IN_PROJECT,
+    f"GET {PROJECT}/history": IN_PROJECT,
+    f"GET {PROJECT}/compare": IN_PROJECT,
+    f"POST {PROJECT}/settings": "in 404 403 200 404 200",
+    f"POST {PROJECT}/skill-dirs": "in 404 403 302 404 302",
+    f"POST {PROJECT}/members": "in 404 403 200 404 200",
+    f"POST {PROJECT}/members/remove": "in 404 403 404 404 404",
+    f"POST {PROJECT}/decide": "in 404 403 422 404 403",
+    f"POST {PROJECT}/withdraw": "in 404 403 404 404 404",
+    f"POST {PROJECT}/request": "in 404 302 302 404 403",
+    f"POST {PROJECT}/chats": "in 404 302 302 404 403",
+    "GET chats/<uuid:chat_id>": "in 404 200 200 404 404",
+    "GET chats/<uuid:chat_id>/before/<int:before>": "in 404 200 200 404 404",
+    "GET admin/": AUDIT,
+    "GET admin/login/": "in 403 403 403 302 302",
+    "POST admin/verify/": AUDIT,
+    "GET admin/digest/<slug:digest>/": AUDIT,
+    "GET admin/digest/<slug:digest>/raw": AUDIT,
+    "GET admin/audit/record/": AUDIT,
+    "GET admin/audit/record/<int:number>/": AUDIT,
+    "GET admin/audit/record/export.<slug:format>": AUDIT,
+    "GET api/": "in 404 404 404 404 404",
+    "GET ^api/": "404 404 404 404 404 404",
+    "GET api/docs": "401 200 200 200 200 200",
+    "GET api/openapi.json": "401 200 200 200 200 200",
+    "GET api/paths": "401 200 200 200 200 200",
+    "GET api/projects": "401 200 200 200 200 200",
+    "POST api/projects": "401 403 200 200 403 200",
+    f"GET api/{PROJECT}": "401 404 200 200 404 200",
+    f"PATCH api/{PROJECT}": "401 404 403 200 404 200",
+    f"GET api/{PROJECT}/review": "401 404 200 200 404 200",
+    f"GET api/{PROJECT}/members": "401 404 200 200 404 200",
+    f"PUT api/{PROJECT}/members/<username>": "401 404 403 200 404 200",
+    f"DELETE api/{PROJECT}/members/<username>": "401 404 403 204 404 404",
+    f"POST api/{PROJECT}/trust": "401 404 403 200 404 403",
+    f"POST api/{PROJECT}/withdraw": "401 404 403 200 404 404",
+    f"POST api/{PROJECT}/requests": "401 404 200 200 404 403",
+    "GET api/rules": "401 403 403 403 403 200",
+    "PUT api/rules": "401 403 403 403 403 200",
+    "DELETE api/rules/<int:rule_id>": "401 403 403 403 403 404",
+    "GET api/chats": "401 200 200 200 200 200",
+    "POST api/chats": "401 404 200 200 404 403",
+    f"GET {CHAT}": "401 404 200 200 404 404",
+    f"GET {CHAT}/events": "401 404 200 200 404 404",
+    f"GET {CHAT}/skills": "401 404 200 200 404 404",
+    f"GET {CHAT}/skill": "401 404 200 200 404 404",
+    f"GET {CHAT}/export": "401 404 200 200 404 404",
+    f"GET {CHAT}/files": "401 404 403 200 404 404",
+    f"PATCH {CHAT}": "401 404 403 200 404 404",
+    f"POST {CHAT}/fork": "401 404 403 200 404 404",
+    f"DELETE {CHAT}/queue/<int:message_id>": "401 404 403 409 404 404",
+    "WS ws/updates": "403 101 101 101 101 101",
+    "WS ws/chats/<uuid:chat_id>": "403 403 101 101 403 403",
+    "WS ws/chats/<uuid:chat_id>/page": "403 403 101 101 403 403",
+    # These end what the others need, so they come last.
+    f"DELETE {CHAT}": "401 404 403 204 404 404",
+    f"DELETE api/{PROJECT}": "401 404 403 204 404 404",
+    f"POST {PROJECT}/remove": "in 404 403 302 404 404",
+    "POST sign-out": "in in in in in in",
+}
+
+
+def routes(patterns, prefix=""):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
+        else:
+            yield prefix + str(pattern.pattern)
+
+
+def test_every_route_has_its_answers():
+    assert {*routes(get_resolver().url_patterns), *SOCKETS} == {
+        line.partition(" ")[2] for line in ANSWERS
+    }
+    described = api.get_openapi_schema()["paths"]
+    operations = {
+        f"{method.upper()} {path[1:]}" for path in described for method in described[path]
+    }
+    assert operations <= {re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", line) for line in ANSWERS}
+
+
+def answer(visitor, method, address, body):
+    if method == "WS":
+        try:
+            with visitor.socket(address):
+                return "101"
+        except InvalidStatus as refusal:
+            return str(refusal.response.status_code)
+    if address.startswith("/api/"):
+        response = visitor.request(
+            method, address, json=body, headers={"X-CSRFToken": visitor.cookies["csrftoken"]}
+        )
+    else:
+        response = visitor.get(address) if method == "GET" else visitor.submit(address)
+    return (
+        "in"
+        if response.headers.get("Location", "").startswith("/sign-in")
+        else str(response.status_code)
+    )
+
+
+def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
+    server = start_server()
+    visitors = {"stranger": Visitor(server.url)}
+    visitors["stranger"].get("/sign-in")
+    for name in PEOPLE[1:]:
+        link = server.run(
+            "adduser", name, *[f"--{name}"] * (name in ("auditor", "admin"))
+        ).stdout.split()[-1]
+        visitors[name] = Visitor(server.url).accept(link)
+    approver = server.client("approver")
+
+    def new_project(name):
+        project = approver.register(lay_out(tmp_path / name, {"AGENTS.md": "x"} | skill_files("a")))
+        approver.api("PUT", f"/projects/{project}/members/member", role="member")
+        approver.decide(project)
+        return project
+
+    project, spare = new_project("app"), new_project("spare")
+    chat = approver.api("POST", "/chats", project=project)["id"]
+    approver.api("PATCH", f"/chats/{chat}", shared=True)
+    digest = approver.api("GET", f"/projects/{project}/review")["items"][0]["digest"]
+    values = {
+        "project_id": project,
+        "chat_id": chat,
+        "digest": digest,
+        "username": "owner",
+        "format": "csv",
+    }
+    values |= {"token_id": 999, "rule_id": 999, "secret": "unknown"}
+    body = {
+        "path": str(tmp_path / "app"),
+        "project": project,
+        "role": "member",
+        "decision": "no",
+        "digest": digest,
+        "kind": "ask",
+    }
+
+    got = {}
+    for line in ANSWERS:
+        method, _, route = line.partition(" ")
+        values["project_id"] = spare if line.endswith(f"{PROJECT}/remove") else project
+        address = "/" + re.sub(
+            r"<(?:\w+:)?(\w+)>",
+            lambda m: str(values.get(m[1], 1)),
+            route.replace("^api/", "api/nothing"),
+        )
+        query = "" if "admin/audit" in route else "?file=AGENTS.md&path=AGENTS.md&name=a"
+        got[line] = " ".join(
+            answer(visitors[name], method, address + query, body) for name in PEOPLE
+        )
+    assert got == ANSWERS
+    assert "Traceback" not in server.log.read_text()
