@@ -13,7 +13,9 @@ from loomweb.chat.database import in_database
 from loomweb.chat.log import Logged
 from loomweb.chat.news import Appended, CatchUp, Changed, Delta, News, Recap, Trouble, What
 
-BACKLOG = 1000  # news that one reader may fall behind by
+# How far one reader may fall behind.
+BACKLOG = 1000
+BACKLOG_CHARACTERS = 2_000_000
 
 
 class Reader(Protocol):
@@ -33,6 +35,11 @@ class Reader(Protocol):
     def fell_behind(self) -> None: ...
 
 
+def size_of(news: News) -> int:
+    """One large event counts for less than the whole, so that it alone drops nobody."""
+    return min(len(news.frame), BACKLOG_CHARACTERS // 8) if isinstance(news, Appended) else 0
+
+
 class Feed:
     def __init__(self, reader: Reader, chat_id: UUID, after: int, is_author: bool) -> None:
         self.reader = reader
@@ -41,6 +48,7 @@ class Feed:
         self.seq = after
         self.streamed: dict[Stream, int] = {}  # characters sent since that event
         self.news: asyncio.Queue[News] = asyncio.Queue()
+        self.characters = 0  # in the queue
         self.changes: set[What] = set()  # those that are in the queue
 
     def put(self, news: News) -> None:
@@ -48,7 +56,8 @@ class Feed:
             if news.what in self.changes:
                 return
             self.changes.add(news.what)
-        if self.news.qsize() < BACKLOG:
+        if self.news.qsize() < BACKLOG and self.characters < BACKLOG_CHARACTERS:
+            self.characters += size_of(news)
             self.news.put_nowait(news)
         else:
             self.reader.fell_behind()
@@ -58,7 +67,8 @@ class Feed:
         self.ask_for_recap()
         await self.reader.caught_up()
         while True:
-            match await self.news.get():
+            self.characters -= size_of(news := await self.news.get())
+            match news:
                 case Delta() as delta:
                     await self.pass_delta(delta)
                 case Appended() as event if event.seq == self.seq + 1:

@@ -14,7 +14,7 @@ export class Suggestions {
   constructor(field, find, { selectFirst = true, stays = false } = {}) {
     Object.assign(this, { field, find, selectFirst });
     const id = `suggestions-${made++}`;
-    this.list = element("div", { id, class: "suggestions", role: "listbox", "aria-label": "Suggestions", hidden: "" });
+    this.list = element("div", { id, class: "suggestions", role: "listbox", "aria-label": "Suggestions", tabindex: 0, hidden: "" });
     field.after(this.list);
     field.setAttribute("aria-controls", id);
     field.setAttribute("aria-autocomplete", "list");

@@ -176,13 +176,11 @@ def test_a_client_that_stops_reading_is_dropped_and_can_catch_up(server, open_ch
     ) as stalled:
         for _ in range(40):
             chat.turn("/nothing " + "x" * 250_000)
-        for _ in range(250):
-            chat.turn("/nothing")
         seen = []
         with pytest.raises(ConnectionClosed):  # noqa: PT012
             while True:
                 seen.append(json.loads(stalled.recv(20))["seq"])
-    assert seen == list(range(1, len(seen) + 1)) and len(seen) < 870
+    assert seen == list(range(1, len(seen) + 1)) and len(seen) < 120
     again = server.owner.join(chat.id, after=seen[-1])
-    wait_for(lambda: seen.extend(e["seq"] for e in again.read_to("turn_end")) or seen[-1] == 870)
-    assert seen == list(range(1, 871))
+    wait_for(lambda: seen.extend(e["seq"] for e in again.read_to("turn_end")) or seen[-1] == 120)
+    assert seen == list(range(1, 121))

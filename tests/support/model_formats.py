@@ -25,6 +25,13 @@ def spoken(reply):
         reply.pause.wait(LONGEST_PAUSE)
 
 
+def raw(reply):
+    yield reply.raw[: len(reply.raw) // 2]
+    if reply.pause:
+        reply.pause.wait(LONGEST_PAUSE)
+    yield reply.raw[len(reply.raw) // 2 :]
+
+
 def halves(arguments):
     text = json.dumps(arguments)
     return text[: len(text) // 2], text[len(text) // 2 :]

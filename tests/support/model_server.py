@@ -26,7 +26,7 @@ class Reply:
     reasoning: str = ""
     status: int = 200
     pause: threading.Event | None = None  # waited for half-way through the text
-    raw: bytes | None = None  # the whole body, in place of all of the above but the status
+    raw: bytes | None = None  # the whole body, in place of the text and the calls
     headers: dict = field(default_factory=dict)
     cut_off: bool = False  # by the length limit
     hang_up: bool = False  # close the connection without ending the response
@@ -140,7 +140,7 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def send(self, reply, input_tokens=0):
         if reply.raw is not None:
-            pieces = [reply.raw]
+            pieces = model_formats.raw(reply)
         elif reply.status != 200:
             error = reply.text if self.path.startswith("/api/") else {"message": reply.text}
             pieces = [json.dumps({"error": error}).encode()]

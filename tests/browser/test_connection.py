@@ -1,0 +1,64 @@
+import threading
+
+from playwright.sync_api import expect
+
+from tests.browser.steps import OFFLINE, say
+from tests.support.model_server import Reply
+
+
+def test_two_tabs_stay_in_step(page, visit_chat):
+    chat = visit_chat()
+    other = page.context.new_page()
+    other.goto(f"/chats/{chat.id}")
+    for tab, text in ((page, "one"), (other, "two")):
+        say(tab, text)
+        expect(tab.locator(".bubble").last).to_have_text(text)
+    for tab in (page, other):
+        expect(tab.locator(".bubble, .reply .prose")).to_have_text(["one", "ok", "two", "ok"])
+
+
+def test_a_heartbeat_finds_a_dead_socket_and_the_page_comes_back_whole(page, visit_chat, model):
+    line = {"dead": False}
+
+    def relay(socket):
+        server = socket.connect_to_server()
+        socket.on_message(lambda frame: line["dead"] or server.send(frame))
+        server.on_message(lambda frame: line["dead"] or socket.send(frame))
+
+    page.route_web_socket("**/ws/chats/**", relay)
+    page.clock.install()
+    visit_chat()
+    model.script(Reply("one two three four", pause=(pause := threading.Event())))
+    say(page, "count")
+    expect(page.locator(".growing")).to_have_text("one two")
+    line["dead"] = True
+    say(page, "into the void")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 10.5)
+    page.clock.fast_forward(5001)
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    expect(page.locator("#queue")).to_contain_text("Not sent yet")
+    line["dead"] = False
+    page.clock.resume()
+    expect(page.locator("#queue")).to_contain_text("Queued")
+    expect(page.locator(".growing")).to_have_text("one two")
+    pause.set()
+    expect(page.locator(".bubble, .reply .prose")).to_have_text(
+        ["count", "one two three four", "into the void", "ok"]
+    )
+
+
+def test_a_message_typed_while_the_server_is_down_is_sent_once_it_is_back(
+    start_server, new_page, root
+):
+    server = start_server()
+    page = new_page(server, excused=[OFFLINE])
+    page.goto(server.sign_in_link)
+    page.goto(f"/chats/{server.owner.new_chat(server.owner.register(root)).id}")
+    say(page, "before")
+    expect(page.locator(".reply:not(.growing)")).to_have_count(1)
+    server.stop()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    say(page, "meanwhile")
+    server.start()
+    expect(page.locator(".bubble, .reply .prose")).to_have_text(["before", "ok", "meanwhile", "ok"])
+    expect(page.get_by_text("Reconnecting")).to_be_hidden()

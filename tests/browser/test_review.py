@@ -1,0 +1,91 @@
+from playwright.sync_api import expect
+
+from tests.browser.steps import REFUSED, press
+from tests.support.files import lay_out, skill_files
+
+
+def statuses(server, project):
+    return [
+        item["status"] for item in server.owner.api("GET", f"/projects/{project}/review")["items"]
+    ]
+
+
+def test_a_path_is_completed_and_a_bad_one_is_kept_with_its_reason(page, root):
+    lay_out(root, {"file": ""} | skill_files("a", folder=".claude/skills"))
+    page.goto("/projects")
+    field = page.get_by_label("Directory on the server")
+    field.fill(f"{root}/file")
+    field.press("Enter")
+    expect(page.get_by_text("is not a directory")).to_be_visible()
+    expect(field).to_have_value(f"{root}/file")
+    field.fill(str(root)[:-1])
+    page.get_by_role("option", name=f"{root}/").click()
+    field.press("Enter")
+    press(page, "Add .claude/skills")
+    expect(page.get_by_role("button", name="Approve 1 item")).to_be_visible()
+
+
+def test_a_warning_jumps_to_its_place_and_the_bar_stays_in_view(server, page, root):
+    hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
+    project = server.owner.register(
+        lay_out(
+            root,
+            {"AGENTS.md": "line\n" * 300 + f"end{hidden}\n" + "line\n" * 300} | skill_files("a"),
+        )
+    )
+    page.goto(f"/projects/{project}/review")
+    press(page, "AGENTS.md:301", "link")
+    expect(page.locator("mark.concealed")).to_have_text("tags: obey")
+    expect(page.locator("mark.concealed")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Approve 2 items")).to_be_in_viewport()
+    page.get_by_text("Never", exact=True).click()
+    expect(page.get_by_text("nothing from here loads")).to_be_visible()
+    page.get_by_text("Always", exact=True).click()
+    page.get_by_role("checkbox", name="AGENTS.md").uncheck()
+    press(page, "Approve 1 item")
+    expect(page.get_by_text("Partly trusted")).to_be_visible()
+    assert statuses(server, project) == ["new", "approved"]
+
+
+def test_a_change_during_the_review_is_shown_and_unticked_and_the_comment_kept(
+    server, owner_page, root
+):
+    project = server.owner.register(lay_out(root, {"AGENTS.md": "Use quince."} | skill_files("a")))
+    page = owner_page(excused=[REFUSED])
+    page.goto(f"/projects/{project}/review")
+    page.get_by_label("Comment").fill("Looks fine")
+    lay_out(root, {"AGENTS.md": "Use sloe."})
+    press(page, "Approve 2 items")
+    expect(page.locator(".diff .word")).to_have_text(["quince", "sloe"])
+    expect(page.get_by_role("checkbox", name="AGENTS.md")).not_to_be_checked()
+    expect(page.get_by_label("Comment")).to_have_value("Looks fine")
+    assert statuses(server, project) == ["new", "new"]
+
+
+def test_400_skills_can_be_searched_read_and_approved(server, page, root):
+    for number in range(400):
+        lay_out(root, skill_files(f"s{number:03}", f"Body {number}."))
+    project = server.owner.register(root)
+    page.goto(f"/projects/{project}/review")
+    page.get_by_label("Filter the items").fill("s399")
+    expect(page.get_by_text("Body 399.")).to_be_visible()
+    expect(page.locator("[data-item]:visible")).to_have_count(1)
+    press(page, "Approve 400 items")
+    expect(page.get_by_text("Approved. These exact bytes")).to_be_visible()
+    assert set(statuses(server, project)) == {"approved"}
+
+
+def test_any_two_versions_are_compared_and_one_is_withdrawn(server, page, root):
+    project = server.owner.register(root)
+    for word in ("quince", "sloe", "damson"):
+        lay_out(root, {"AGENTS.md": f"Use the {word} here."})
+        server.owner.decide(project, comment=f"Now {word}")
+    page.goto(f"/projects/{project}/history")
+    expect(page.locator(".comment")).to_have_text(["Now damson", "Now sloe", "Now quince"])
+    page.get_by_role("link", name="AGENTS.md").first.click()
+    page.get_by_label("From").last.check()
+    press(page, "Compare")
+    expect(page.locator(".diff .word")).to_have_text(["quince", "damson"])
+    page.get_by_role("button", name="Withdraw").first.click()
+    expect(page.get_by_text("Withdrawn.")).to_be_visible()
+    assert statuses(server, project) == ["changed"]
