@@ -1,4 +1,4 @@
-"""`python -m benchmarks [GROUP ...]` prints a table: each figure beside its baseline from the same run."""
+"""`python -m benchmarks [GROUP ...]` prints each figure beside its baseline from the same run."""
 
 import sys
 from importlib import import_module
@@ -12,7 +12,12 @@ GROUPS = ["streaming", "peer", "growth", "pages", "audit", "tools"]
 if unknown := set(sys.argv[1:]) - set(GROUPS):
     sys.exit(f"there is no group {min(unknown)!r}: choose among {', '.join(GROUPS)}")
 print("| measure | Loomweb | baseline | ratio | target |\n|---|--:|--:|--:|---|")
-with TemporaryDirectory() as folder, listening(lambda port: python("benchmarks.model", port)) as (port, _):
+with (
+    TemporaryDirectory() as folder,
+    listening(lambda port: python("benchmarks.model", port)) as (port, _),
+):
     for group in sys.argv[1:] or GROUPS:
-        for figure in import_module(f"benchmarks.{group}").measure(Rig(Path(folder), f"http://127.0.0.1:{port}")):
+        for figure in import_module(f"benchmarks.{group}").measure(
+            Rig(Path(folder), f"http://127.0.0.1:{port}")
+        ):
             print(figure, flush=True)

@@ -32,7 +32,9 @@ def fill_and_list(count: int) -> None:
     with transaction.atomic():
         for n in range(count):
             digests = [f"{n % 500 + item:064x}" for item in range(5)]
-            record("turn", actor=f"user{n % 100}", project=f"/work/{n % 50}", digests=digests, chat=n)
+            record(
+                "turn", actor=f"user{n % 100}", project=f"/work/{n % 50}", digests=digests, chat=n
+            )
     client = Client(headers={"Host": "localhost"})
     client.force_login(owner())
     seconds = median(seconds_for(lambda: client.get("/admin/audit/record/")) for _ in range(5))
@@ -43,7 +45,14 @@ def fill_and_list(count: int) -> None:
 
 def peak_of(server: Server, *arguments: str) -> float:
     command = [sys.executable, "-c", WITH_PEAK, "audit", *arguments]
-    done = subprocess.run(command, env=server.environment, cwd=REPOSITORY, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        command,
+        env=server.environment,
+        cwd=REPOSITORY,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        check=True,
+    )
     return int(done.stderr.partition(b"VmHWM:")[2].split()[0]) / 1024
 
 
@@ -51,9 +60,22 @@ def measure(rig: Rig) -> Iterator[Figure]:
     server, rows = Server(rig.new_folder(), rig), []
     server.run("audit", "verify")
     for count in (20_000, 180_000):
-        listed = subprocess.check_output(python("benchmarks.audit", str(count)), env=server.environment, cwd=REPOSITORY)
-        rows.append([*json.loads(listed), peak_of(server, "verify"), peak_of(server, "export", "--format", "csv")])
-    names = [("the list page's queries", "", 1), ("the list page", "ms", None), ("verify, peak", "MiB", 1.1), ("export, peak", "MiB", 1.1)]
+        listed = subprocess.check_output(
+            python("benchmarks.audit", str(count)), env=server.environment, cwd=REPOSITORY
+        )
+        rows.append(
+            [
+                *json.loads(listed),
+                peak_of(server, "verify"),
+                peak_of(server, "export", "--format", "csv"),
+            ]
+        )
+    names = [
+        ("the list page's queries", "", 1),
+        ("the list page", "ms", None),
+        ("verify, peak", "MiB", 1.1),
+        ("export, peak", "MiB", 1.1),
+    ]
     for (name, unit, most), few, many in zip(names, *rows, strict=True):
         yield Figure(f"200,000 audit records against 20,000: {name}", many, few, unit, most)
 

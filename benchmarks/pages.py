@@ -12,8 +12,6 @@ from benchmarks.rig import Figure, Rig, asking, seconds_for
 from tests.support import chromium
 from tests.support.files import lay_out
 
-SIZES = "performance.getEntriesByType('resource').filter(r => /\\.(js|css)$/.test(r.name)).map(r => r.decodedBodySize)"
-
 
 def measure(rig: Rig) -> Iterator[Figure]:
     with rig.loomweb() as server, sync_playwright() as playwright:
@@ -36,14 +34,30 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
         long, short = opening(".reply", chat_of(5000), chat_of(50))
         yield Figure("opening a chat of 5,000 events against 50", long, short, "ms", 2)
-        yield Figure("the chat page's script and style, against the budget", sum(page.evaluate(SIZES)) / 1000, 100, "KB", 1)
+        yield Figure(
+            "the chat page's script and style, against the budget",
+            sum(chromium.script_and_style_sizes(page)) / 1000,
+            100,
+            "KB",
+            1,
+        )
 
-        reviews = [f"/projects/{owner.register(lay_out(rig.new_folder(), skills(n)))}/review" for n in (400, 40)]
+        reviews = [
+            f"/projects/{owner.register(lay_out(rig.new_folder(), skills(n)))}/review"
+            for n in (400, 40)
+        ]
         many, few = opening("[data-submit]", *reviews)
         yield Figure("opening a review of 400 skills against 40", many, few, "ms")
 
         def approve(review: str) -> float:
             visit(review, "[data-submit]")
-            return seconds_for(lambda: (page.click("[data-submit]"), page.wait_for_selector(".messages"))) * 1000
+            return (
+                seconds_for(
+                    lambda: (page.click("[data-submit]"), page.wait_for_selector(".messages"))
+                )
+                * 1000
+            )
 
-        yield Figure("approving 400 skills against 40", approve(reviews[0]), approve(reviews[1]), "ms")
+        yield Figure(
+            "approving 400 skills against 40", approve(reviews[0]), approve(reviews[1]), "ms"
+        )

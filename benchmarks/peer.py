@@ -7,12 +7,24 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from statistics import median
 
 import httpx
 from websockets.sync.client import connect
 
-from benchmarks.rig import Figure, Rig, asking, cpu_for, listening, memory_of, page_address, page_turn
+from benchmarks.rig import (
+    Figure,
+    Rig,
+    asking,
+    cpu_for,
+    listening,
+    memory_of,
+    page_address,
+    page_turn,
+)
+from tests.support.files import lay_out
 from tests.support.server import REPOSITORY
 
 VERSION = "1.19.5"
@@ -24,21 +36,33 @@ Say = Callable[[str], str]
 
 def program() -> str:
     if not INSTALLED.exists():
-        subprocess.run(["npm", "install", "--silent", "--prefix", INSTALLED, f"opencode-ai@{VERSION}"], check=True)
+        subprocess.run(
+            ["npm", "install", "--silent", "--prefix", INSTALLED, f"opencode-ai@{VERSION}"],
+            check=True,
+        )
     return str(min(INSTALLED.glob("node_modules/opencode-*-*/bin/opencode")))
 
 
 @contextmanager
-def opencode(rig: Rig) -> Iterator[tuple[Say, int]]:
+def opencode(rig: Rig, project: Path) -> Iterator[tuple[Say, int]]:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{rig.url}/v1", "apiKey": "none"},
         "models": {"m": {"limit": {"context": 200_000, "output": 8000}}},
     }
-    settings = {"model": "scripted/m", "provider": {"scripted": provider}, "share": "disabled", "autoupdate": False}
-    environment = {"PATH": os.environ["PATH"], "HOME": str(rig.new_folder()), "OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+    settings = {
+        "model": "scripted/m",
+        "provider": {"scripted": provider},
+        "share": "disabled",
+        "autoupdate": False,
+    }
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(rig.new_folder()),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+    }
     environment |= {f"OPENCODE_DISABLE_{name}": "1" for name in OFF}
-    options = {"env": environment, "cwd": rig.new_folder(), "stdout": subprocess.DEVNULL}
+    options = {"env": environment, "cwd": project, "stdout": subprocess.DEVNULL}
     with listening(lambda port: [program(), "serve", "--port", port], **options) as (port, pid):
         time.sleep(3)  # it listens before it answers
         http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
@@ -50,7 +74,9 @@ def opencode(rig: Rig) -> Iterator[tuple[Say, int]]:
                     pass
 
         def say(text: str) -> str:
-            answer = http.post(f"/session/{session}/message", json={"parts": [{"type": "text", "text": text}]})
+            answer = http.post(
+                f"/session/{session}/message", json={"parts": [{"type": "text", "text": text}]}
+            )
             return "".join(part.get("text", "") for part in answer.json()["parts"])
 
         threading.Thread(target=watch, daemon=True).start()
@@ -75,13 +101,29 @@ def costs(say: Say, pid: int) -> tuple[float, float, float]:
     return milliseconds_to_the_model(say), cpu_for(pid, relay), memory_of(pid)
 
 
+def project(rig: Rig, in_git: bool) -> Path:
+    folder = lay_out(rig.new_folder(), {"main.py": "print('hello')\n"})
+    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
+    for step in (["init"], ["add", "-A"], [*identity, "commit", "-m", "Start"]) if in_git else ():
+        subprocess.run(["git", *step], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
 def measure(rig: Rig) -> Iterator[Figure]:
-    with rig.loomweb() as server:
-        address = page_address(server, rig.new_chat(server.owner))
-        with connect(address, additional_headers=server.owner.headers, proxy=None) as socket:
-            ours = costs(lambda text: page_turn(socket, text), server.process.pid)
-    with opencode(rig) as (say, pid):
-        theirs = costs(say, pid)
-    yield Figure("send to model request, against opencode", ours[0], theirs[0], "ms", 1 / 4)
-    yield Figure("CPU for 20 replies of 2,000 tokens, against opencode", ours[1], theirs[1], "s", 1 / 5)
-    yield Figure("memory in use, against opencode", ours[2], theirs[2], "MiB", 1 / 3)
+    # opencode does more for each turn in a git repository, so both cases are given.
+    for place, in_git in (("a git repository", True), ("a plain folder", False)):
+        with rig.loomweb() as server:
+            owner = server.owner
+            chat = owner.api("POST", "/chats", project=owner.register(project(rig, in_git)))["id"]
+            with connect(
+                page_address(server, chat), additional_headers=owner.headers, proxy=None
+            ) as socket:
+                ours = costs(partial(page_turn, socket), server.process.pid)
+        with opencode(rig, project(rig, in_git)) as (say, pid):
+            theirs = costs(say, pid)
+        against = f"against opencode, in {place}"
+        yield Figure(f"send to model request, {against}", ours[0], theirs[0], "ms", 1 / 4)
+        yield Figure(
+            f"CPU for 20 replies of 2,000 tokens, {against}", ours[1], theirs[1], "s", 1 / 5
+        )
+        yield Figure(f"memory in use, {against}", ours[2], theirs[2], "MiB", 1 / 3)

@@ -27,7 +27,11 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         ratio = self.ours / self.baseline
-        verdict = "" if self.most is None else f"≤ {self.most:.2g}: {'met' if ratio <= self.most else 'MISSED'}"
+        verdict = (
+            ""
+            if self.most is None
+            else f"≤ {self.most:.2g}: {'met' if ratio <= self.most else 'MISSED'}"
+        )
         values = f"{self.ours:,.1f} {self.unit} | {self.baseline:,.1f} {self.unit}"
         return f"| {self.name} | {values} | {ratio:.2f} | {verdict} |"
 

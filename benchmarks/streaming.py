@@ -15,14 +15,21 @@ RATE, TOKENS, ROUNDS = 50, 500, 3
 FLUSH_MILLISECONDS = 50
 
 
-async def converse(addresses: list[str], headers: dict[str, str], pid: int, shape: str) -> tuple[float, list[float]]:
-    """The CPU seconds for a reply on each socket, and each token's delay. Turns start over two seconds."""
-    sockets = [await connect(a, additional_headers=headers, proxy=None, compression=None) for a in addresses]
+async def converse(
+    addresses: list[str], headers: dict[str, str], pid: int, shape: str
+) -> tuple[float, list[float]]:
+    """The CPU seconds for a reply on every socket, and each token's delay. Starts take 2 s."""
+    sockets = [
+        await connect(a, additional_headers=headers, proxy=None, compression=None)
+        for a in addresses
+    ]
     delays: list[float] = []
 
     async def turn(number: int) -> None:
         await asyncio.sleep(2 * number / len(sockets))
-        await sockets[number].send(json.dumps({"type": "send", "text": asking(shape, TOKENS, RATE)}))
+        await sockets[number].send(
+            json.dumps({"type": "send", "text": asking(shape, TOKENS, RATE)})
+        )
         while not ends_turn(frame := json.loads(await sockets[number].recv())):
             if shape == "clock" and frame["type"] == "delta":
                 delays.extend(time.monotonic() - float(word) for word in frame["text"].split())
@@ -38,7 +45,10 @@ async def converse(addresses: list[str], headers: dict[str, str], pid: int, shap
 def measure(rig: Rig) -> Iterator[Figure]:
     environment = os.environ | {"MODEL_URL": f"{rig.url}/v1/chat/completions"}
     options = ["benchmarks.relay:application", "--lifespan=off", "--log-level=error", "--port"]
-    with rig.loomweb() as server, listening(lambda port: python("uvicorn", *options, port), env=environment) as (port, relay):
+    with (
+        rig.loomweb() as server,
+        listening(lambda port: python("uvicorn", *options, port), env=environment) as (port, relay),
+    ):
         owner = server.owner
         project = owner.register(rig.new_folder())
 
@@ -54,4 +64,10 @@ def measure(rig: Rig) -> Iterator[Figure]:
         each = [median(seconds) / (100 * TOKENS) * 1e6 for seconds in zip(*rounds, strict=True)]
         yield Figure("CPU per token, 100 chats, against a bare relay", each[0], each[1], "µs", 1.5)
         delay = quantiles(ours(50, "clock")[1], n=100)[98] * 1000
-        yield Figure("delay, 50 chats, 99th percentile, against the flush interval", delay, FLUSH_MILLISECONDS, "ms", 3)
+        yield Figure(
+            "delay, 50 chats, 99th percentile, against the flush interval",
+            delay,
+            FLUSH_MILLISECONDS,
+            "ms",
+            3,
+        )

@@ -17,8 +17,13 @@ def best(work: Callable[[], object]) -> float:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    files = {f"src/{n // 1000}/{n // 50}/{n}.py": "total = add(total, price)\n" * 40 for n in range(100_000)}
-    root = lay_out(rig.new_folder(), files | {".gitignore": "".join(f"*.x{n}\n" for n in range(100))})
+    files = {
+        f"src/{n // 1000}/{n // 50}/{n}.py": "total = add(total, price)\n" * 40
+        for n in range(100_000)
+    }
+    root = lay_out(
+        rig.new_folder(), files | {".gitignore": "".join(f"*.x{n}\n" for n in range(100))}
+    )
     reach = Reach(root, rig.new_folder() / "snapshots")
     workspace = Workspace(reach, Instructions(root, sources=(root / "AGENTS.md",)), room=30_000)
 
@@ -26,8 +31,17 @@ def measure(rig: Rig) -> Iterator[Figure]:
         return best(lambda: subprocess.run(command, cwd=root, stdout=subprocess.DEVNULL))
 
     listing = best(lambda: list_files(ListFiles(glob="*.py"), workspace))
-    yield Figure("list_files in 100,000 files, against find", listing, program("find", "-name", "*.py"), "ms")
+    yield Figure(
+        "list_files in 100,000 files, against find", listing, program("find", "-name", "*.py"), "ms"
+    )
     searching = best(lambda: search(Search(pattern=r"def \w+"), workspace))
-    yield Figure("search in 100,000 files, against grep -r", searching, program("grep", "-rE", r"def \w+"), "ms")
+    yield Figure(
+        "search in 100,000 files, against grep -r",
+        searching,
+        program("grep", "-rE", r"def \w+"),
+        "ms",
+    )
     snapshot = best(Snapshots(reach).take)
-    yield Figure("a snapshot for undo, against find -size", snapshot, program("find", "-size", "+8M"), "ms")
+    yield Figure(
+        "a snapshot for undo, against find -size", snapshot, program("find", "-size", "+8M"), "ms"
+    )

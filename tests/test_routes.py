@@ -1,4 +1,4 @@
-"""Every route, as every kind of person. A new route fails here until its answers are written down."""
+"""Every route, as every kind of person. A new route fails until its answers are written down."""
 
 import re
 

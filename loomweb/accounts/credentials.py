@@ -3,12 +3,14 @@
 import hashlib
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from loomweb.accounts.models import Link
 from loomweb.errors import NotAllowed, NotFound
 from loomweb.instructions.text import storable
+from loomweb.prepared import prepared
 
 
 def hashed(secret: str) -> str:
@@ -29,8 +31,13 @@ def user_named(name: str) -> User:
     return user
 
 
+@prepared
+def holders_of(token_hash: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__hash=token_hash, is_active=True)
+
+
 def user_of_token(secret: str) -> User | None:
-    return User.objects.filter(tokens__hash=hashed(secret), is_active=True).first()
+    return next(iter(holders_of(hashed(secret))), None)
 
 
 def live_link(secret: str, purpose: Link.Purpose) -> Link | None:

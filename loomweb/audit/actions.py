@@ -3,12 +3,24 @@
 import json
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from loomweb.audit import chain, versions
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import DigestSet, Record, SetMember
 from loomweb.instructions.text import storable
+from loomweb.prepared import insert, prepared
+
+
+@prepared
+def _last_record() -> QuerySet[Record, tuple[int, str]]:
+    return Record.objects.order_by("-id").values_list("id", "seal")[:1]
+
+
+@prepared
+def _set_with(fingerprint: str) -> QuerySet[DigestSet]:
+    return DigestSet.objects.filter(fingerprint=fingerprint)
 
 
 def record(
@@ -18,8 +30,7 @@ def record(
     key = current_key()
     distinct = frozenset(digests)
     with chain.appending():
-        last = Record.objects.values_list("id", "seal").last()
-        last_id, last_seal = last or (0, "")
+        [(last_id, last_seal)] = _last_record() or [(0, "")]
         digest_set = _stored_set(distinct) if distinct else None
         entry = Record(
             id=last_id + 1,
@@ -34,16 +45,14 @@ def record(
         )
         fingerprint = digest_set.fingerprint if digest_set else ""
         entry.seal = chain.record_seal(key, entry, fingerprint, last_seal)
-        entry.save(force_insert=True)
+        insert([entry])
     return entry
 
 
 def _stored_set(digests: frozenset[str]) -> DigestSet:
-    digest_set, is_new = DigestSet.objects.get_or_create(
-        fingerprint=chain.fingerprint(digests), defaults={"size": len(digests)}
-    )
-    if is_new:
-        SetMember.objects.bulk_create(
-            SetMember(digest_set=digest_set, digest=digest) for digest in digests
-        )
+    fingerprint = chain.fingerprint(digests)
+    for known in _set_with(fingerprint):
+        return known
+    digest_set = DigestSet.objects.create(fingerprint=fingerprint, size=len(digests))
+    insert([SetMember(digest_set=digest_set, digest=digest) for digest in digests])
     return digest_set

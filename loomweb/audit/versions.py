@@ -3,11 +3,14 @@
 import hashlib
 import json
 
+from django.db.models import QuerySet
+
 from loomweb.audit import chain
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import Content, Version
 from loomweb.instructions.items import File, Item
 from loomweb.instructions.text import storable
+from loomweb.prepared import prepared
 
 
 def keep(item: Item) -> None:
@@ -48,5 +51,10 @@ def kept(digest: str) -> tuple[File, ...] | None:
     return tuple(File(path, contents[sha256], executable) for path, executable, sha256 in manifest)
 
 
+@prepared
+def _last_id() -> QuerySet[Version, int]:
+    return Version.objects.order_by("-id").values_list("id", flat=True)[:1]
+
+
 def count() -> int:
-    return Version.objects.order_by("id").values_list("id", flat=True).last() or 0
+    return sum(_last_id())

@@ -6,7 +6,8 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from loomweb.chat.models import Chat, Entry, State
+from loomweb.chat import queries
+from loomweb.chat.models import Chat, Entry
 from loomweb.errors import NotAllowed, NotFound
 from loomweb.instructions.text import storable
 from loomweb.trust.access import current_memberships
@@ -25,15 +26,13 @@ def may_see(user: User, chat: Chat) -> bool:
     people = {user.pk, chat.author_id}
     if len(people) > 1 and not chat.shared:
         return False
-    return current_memberships().filter(project=chat.project_id, user__in=people).count() == len(
-        people
-    )
+    return all(queries.membership_of(person, chat.project_id) for person in people)
 
 
 def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
     try:
-        chat = Chat.objects.select_related("project", "author").get(id=UUID(str(chat_id)))
-    except (ValueError, Chat.DoesNotExist):
+        chat = queries.whole_chat(UUID(str(chat_id)))
+    except ValueError:
         chat = None
     if chat is None or not may_see(user, chat):
         raise NotFound("There is no such chat, or it is not yours to see.")
@@ -63,11 +62,3 @@ def as_in_frame(word: str) -> str:
 
 def shared_with(user: User) -> QuerySet[Chat]:
     return visible_to(user).exclude(author=user)
-
-
-def others_running(chat: Chat) -> list[str]:
-    """The other people who have a turn open in this chat's project."""
-    busy = Chat.objects.filter(project=chat.project_id, state__in=[State.RUNNING, State.WAITING])
-    return sorted(
-        set(busy.exclude(author=chat.author_id).values_list("author__username", flat=True))
-    )

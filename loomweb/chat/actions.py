@@ -7,10 +7,11 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from loomweb import prepared
 from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.audit.actions import record
-from loomweb.chat import archive, limits, log, model_choice
+from loomweb.chat import archive, limits, log, model_choice, queries
 from loomweb.chat.access import chat_for
 from loomweb.chat.bus import bus, chat_topic, user_topic
 from loomweb.chat.models import Chat, Entry, QueuedMessage, State
@@ -97,15 +98,15 @@ def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
     limits.count_send(user.pk)
     chat_for(user, chat_id, write=True)
     with log.changing(chat_id) as chat:
-        queued = list(chat.queue.values_list("key", flat=True))
-        if key and (key in queued or chat.entries.exclude(key="").filter(key=key).exists()):
+        queued = [message.key for message in queries.queue_of(chat_id)]
+        if key and (key in queued or queries.entries_with_key(chat_id, key)):
             return
         if len(queued) >= limits.QUEUED_MESSAGES:
             raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
-        QueuedMessage.objects.create(chat=chat, text=text, key=key)
+        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key)])
         if chat.state != State.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
-        transaction.on_commit(lambda: message_queued.send(Chat, chat_id=chat_id))
+    transaction.on_commit(lambda: message_queued.send(Chat, chat_id=chat_id))
 
 
 def unqueue(user: User, chat_id: UUID, message_id: int) -> None:

@@ -6,6 +6,8 @@ Channels' own wrapper puts every call on one thread and reconnects around each.
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from threading import Lock
 from typing import ParamSpec, TypeVar
 
 from django.db import Error, connection
@@ -14,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+writing = Lock()
 
 
 async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -25,6 +28,16 @@ async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
             raise
 
     return await asyncio.get_running_loop().run_in_executor(threads, run)
+
+
+def one_writer() -> AbstractContextManager[object]:
+    """SQLite makes a second writer sleep and try again. Waiting here wakes it at once."""
+    # Inside a transaction the database's own lock is held, and must not wait for this one.
+    return (
+        writing
+        if connection.vendor == "sqlite" and not connection.in_atomic_block
+        else nullcontext()
+    )
 
 
 def not_saved(error: Exception) -> str:

@@ -23,6 +23,9 @@ class Reader(Protocol):
 
     async def send_delta(self, stream: Stream, text: str) -> None: ...
 
+    async def send_rest(self, text: str) -> None:
+        """The end of a reply, just before its event."""
+
     async def send_frame(self, type: str, **fields: object) -> None: ...
 
     async def caught_up(self) -> None: ...
@@ -91,7 +94,7 @@ class Feed:
         # A reader's deltas add up to the message, even if the last of them were lost.
         was_streaming = batch[0].type == "assistant_message" and (live or streamed)
         if was_streaming and (rest := json.loads(batch[0].frame)["text"][streamed:]):
-            await self.reader.send_delta("text", rest)
+            await self.reader.send_rest(rest)
         self.seq, self.streamed = batch[-1].seq, {}
         await self.reader.send_events(batch if self.is_author else [e.for_reader() for e in batch])
 

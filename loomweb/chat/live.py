@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 from uuid import UUID
 
-from django.db import Error, transaction
+from django.db import Error, connection, transaction
 
 from loomweb.agent.host import Stream
 from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.database import in_database
+from loomweb.chat.database import in_database, one_writer
 from loomweb.chat.models import Chat
 from loomweb.chat.news import Delta
 from loomweb.instructions.text import storable
@@ -40,10 +40,15 @@ class LiveText:
             delay = FLUSH_SECONDS if self.shown else 0
             self.timer = asyncio.get_running_loop().call_later(delay, self.flush)
 
-    def flush(self) -> None:
+    def supersede(self) -> None:
+        """An event is about to say all of it, and a feed makes up the rest of a reply from that."""
         if self.timer:
             self.timer.cancel()
-            self.timer = None
+        self.timer = None
+        self.pending.clear()
+
+    def flush(self) -> None:
+        self.timer = None
         for stream, pieces in self.pending.items():
             text, offset = storable("".join(pieces)), self.lengths.get(stream, 0)
             self.lengths[stream] = offset + len(text)
@@ -87,10 +92,13 @@ class Drafts:
                     await in_database(save_drafts, batch)
 
 
-@transaction.atomic
 def save_drafts(batch: list[tuple[UUID, int, str]]) -> None:
-    for chat_id, after, text in sorted(batch):
-        Chat.objects.filter(id=chat_id, last_seq=after).update(draft=text)
+    # A draft whose reply has become an event meanwhile is not saved.
+    sql = f"UPDATE {Chat._meta.db_table} SET draft = %s WHERE id = %s AND last_seq = %s"
+    with one_writer(), transaction.atomic(), connection.cursor() as cursor:
+        cursor.executemany(
+            sql, [(text, chat_id.hex, after) for chat_id, after, text in sorted(batch)]
+        )
 
 
 drafts = Drafts()

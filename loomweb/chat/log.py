@@ -7,13 +7,15 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
+from loomweb import prepared
 from loomweb.agent.events import Event
+from loomweb.chat import queries
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.models import Chat, Entry
-from loomweb.chat.news import Appended, Changed
+from loomweb.chat.database import one_writer
+from loomweb.chat.models import Chat, Entry, State
+from loomweb.chat.news import Appended, Changed, Working
 from loomweb.errors import NotFound
 from loomweb.instructions.text import storable
 
@@ -39,20 +41,21 @@ class Logged(NamedTuple):
 @contextmanager
 def changing(chat_id: UUID) -> Iterator[Chat]:
     """Locks the chat, and saves it in the same transaction as the events appended meanwhile."""
-    with transaction.atomic():
-        chat = Chat.objects.select_for_update().filter(id=chat_id).first()
+    with one_writer(), transaction.atomic():
+        chat = next(iter(queries.locked_chat(chat_id)), None)
         if chat is None:
             raise NotFound("This chat has been deleted.")
         before = dict(vars(chat))
         yield chat
         fields = [field.attname for field in Chat._meta.concrete_fields]
         changed = {name for name in fields if getattr(chat, name) != before[name]}
-        chat.save(update_fields=changed)
+        prepared.update(chat, changed)
         if changed - {"last_seq", "updated", "draft"}:
             bus.publish_on_commit(chat_topic(chat.id), Changed("chat"))
         if changed & {"state", "asking", "title", "shared"}:
             bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))
-            bus.publish_on_commit(project_topic(chat.project_id), Changed("activity"))
+        if "state" in changed and State.IDLE in (chat.state, before["state"]):
+            bus.publish_on_commit(project_topic(chat.project_id), Working(chat.author_id))
 
 
 def frame_of(fields: dict[str, object]) -> str:
@@ -73,14 +76,20 @@ def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
         chat.last_seq += 1
         fields = {"seq": chat.last_seq, **event.model_dump(), "at": at}
         frame = frame_of(fields)
-        entries.append(Entry(chat=chat, seq=chat.last_seq, type=event.type, frame=frame, key=key))
+        entries.append(
+            Entry(chat_id=chat.id, seq=chat.last_seq, type=event.type, frame=frame, key=key)
+        )
         bus.publish_on_commit(chat_topic(chat.id), Appended(chat.last_seq, event.type, frame))
-    Entry.objects.bulk_create(entries)
+    prepared.insert(entries)
 
 
 def after(chat_id: UUID, seq: int) -> list[Logged]:
     """The next page of events, oldest first."""
-    return read(Entry.objects.filter(chat_id=chat_id, seq__gt=seq).order_by("seq")[:PAGE])
+    return between(chat_id, seq, seq + PAGE)
+
+
+def between(chat_id: UUID, after: int, last: int) -> list[Logged]:
+    return [Logged(*row) for row in queries.entries_between(chat_id, after, last)]
 
 
 def all_after(chat_id: UUID, seq: int = 0) -> Iterator[Logged]:
@@ -91,15 +100,6 @@ def all_after(chat_id: UUID, seq: int = 0) -> Iterator[Logged]:
         seq = page[-1].seq
 
 
-def before(chat_id: UUID, seq: int, count: int) -> list[Logged]:
-    """Oldest first."""
-    return read(Entry.objects.filter(chat_id=chat_id, seq__lt=seq).order_by("-seq")[:count])[::-1]
-
-
 def latest(chat_id: UUID, type: str) -> Logged | None:
-    found = read(Entry.objects.filter(chat_id=chat_id, type=type).order_by("-seq")[:1])
-    return found[0] if found else None
-
-
-def read(entries: QuerySet[Entry]) -> list[Logged]:
-    return [Logged(*row) for row in entries.values_list("seq", "type", "frame")]
+    entries = Entry.objects.filter(chat_id=chat_id, type=type).order_by("-seq")
+    return next((Logged(*row) for row in entries.values_list("seq", "type", "frame")[:1]), None)

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from loomweb.accounts.credentials import require_admin
+from loomweb.chat import queries
 from loomweb.chat.models import Chat, Preference
 from loomweb.providers import downloads, ollama
 from loomweb.providers.catalog import model_named, split_name
@@ -21,8 +22,7 @@ def models_folder() -> Path:
 
 def preferred(user_id: int) -> str:
     """Empty if neither the user nor the server has named one."""
-    own = Preference.objects.filter(user=user_id, instead_of=settings.MODEL)
-    return next(iter(own.values_list("model", flat=True)), settings.MODEL)
+    return next(iter(queries.preferred_model(user_id, settings.MODEL)), settings.MODEL)
 
 
 def name_for(chat: Chat) -> str:

@@ -36,10 +36,16 @@ class Changed(NamedTuple):
     what: What
 
 
+class Working(NamedTuple):
+    """Someone has begun or ended a turn in a project."""
+
+    user_id: int
+
+
 class Trouble(NamedTuple):
     """A failure that could not be logged."""
 
     text: str
 
 
-News = Appended | Delta | Recap | CatchUp | Changed | Trouble
+News = Appended | Delta | Recap | CatchUp | Changed | Working | Trouble

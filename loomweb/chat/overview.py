@@ -6,8 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from loomweb.chat import model_choice
-from loomweb.chat.access import others_running
+from loomweb.chat import model_choice, queries
 from loomweb.chat.models import Chat, State
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
@@ -77,13 +76,13 @@ def line_of(chat: Chat) -> ChatLine:
 
 def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     plain = ("shared", "read_only", "switched_off", "added_dirs", "grants", "asking", "last_seq")
-    queue = chat.queue.all() if is_author else []
+    queue = queries.queue_of(chat.id) if is_author else []
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],
-        others_running=others_running(chat),
+        others_running=queries.others_running(chat.project_id, chat.author_id),
     )
 
 

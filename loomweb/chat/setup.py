@@ -6,12 +6,13 @@ from pathlib import Path
 from django.conf import settings
 
 from loomweb.agent.host import Reach
+from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
 from loomweb.errors import NotAllowed
 from loomweb.instructions.approved import Instructions
 from loomweb.trust import gate
-from loomweb.trust.models import Membership, Project
+from loomweb.trust.models import Membership
 from loomweb.trust.places import server_folders
 
 
@@ -28,8 +29,10 @@ def still_approved(chat: Chat) -> frozenset[str]:
 
 def still_wanted(chat: Chat, runner: str) -> Chat | None:
     """The chat as it is now, unless its turn should stop."""
-    now = Chat.objects.filter(id=chat.id, runner=runner, stopping=False).defer("draft").first()
-    return now if now and may_see(chat.author, now) else None
+    for now in queries.chat_with_id(chat.id):
+        if now.runner == runner and not now.stopping and may_see(chat.author, now):
+            return now
+    return None
 
 
 def reach_of(chat: Chat) -> Reach:
@@ -54,9 +57,7 @@ def snapshots_of(project_id: int) -> Path:
 
 
 def others_projects(chat: Chat) -> list[Path]:
-    joined = Membership.objects.filter(user=chat.author_id).values("project")
-    others = Project.objects.exclude(id__in=joined).values_list("path", flat=True)
-    return [Path(path) for path in others]
+    return list(map(Path, queries.projects_without(chat.author_id)))
 
 
 def why_not_added(chat: Chat, folder: Path) -> str:

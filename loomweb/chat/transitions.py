@@ -11,10 +11,11 @@ from uuid import UUID
 
 from django.db import transaction
 
+from loomweb import prepared
 from loomweb.agent.events import Event, Notice, PermissionRequest, Reason, TurnEnd, UserMessage
 from loomweb.agent.host import Reach
 from loomweb.audit.actions import record
-from loomweb.chat import archive, log, model_choice
+from loomweb.chat import archive, log, model_choice, queries
 from loomweb.chat.history import History, history_of
 from loomweb.chat.messages import events_for, title_from
 from loomweb.chat.models import Chat, QueuedMessage, State
@@ -42,9 +43,8 @@ class Opening:
 
 def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None:
     """Takes an abandoned turn, or else the next message. None if there is nothing to take."""
-    chats = Chat.objects.select_related("project", "author").filter(project__removed=False)
-    while chat := chats.filter(id=chat_id, runner="").first():
-        queued = QueuedMessage(text=text) if text else chat.queue.first()
+    while (chat := queries.whole_chat(chat_id)) and not chat.runner:
+        queued = QueuedMessage(text=text) if text else next(iter(queries.queue_of(chat_id)), None)
         if chat.state != State.IDLE:
             queued = None
         elif queued is None:
@@ -56,7 +56,7 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
         with log.changing(chat_id) as locked:
             if (locked.runner, locked.last_seq) != ("", chat.last_seq):
                 continue
-            if queued and queued.pk and not queued.delete()[0]:
+            if queued and queued.pk and not prepared.delete(queued):
                 continue
             locked.runner = runner
             if queued and message:
@@ -129,8 +129,9 @@ def take_answer(chat_id: UUID, runner: str) -> History:
     return history_of(chat_id)
 
 
-def end(chat_id: UUID, runner: str, last: Sequence[Event], reason: Reason) -> None:
-    with owned(chat_id, runner) as chat:
+def end(opened: Chat, runner: str, last: Sequence[Event], reason: Reason) -> None:
+    with owned(opened.id, runner) as chat:
+        chat.project, chat.author = opened.project, opened.author
         # First, so that whoever hears of the turn's end finds it in the file.
         transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
         log.append(chat, [*last, TurnEnd(reason=reason)])

@@ -60,7 +60,7 @@ class Turn:
 
     async def emit(self, *events: Event) -> None:
         if events:
-            self.live.flush()
+            self.live.supersede()
             await self.commit(transitions.append, events)
 
     def stream(self, stream: Stream, text: str) -> None:
@@ -193,6 +193,6 @@ class Turn:
         last = [*closing_results(turn, crashed=self.may_have_run), *said]
         if any(getattr(event, "edits", "") for event in turn):
             last += await asyncio.to_thread(changes_in, turn, self.reach)
-        self.live.flush()
-        await in_database(transitions.end, chat.id, runner, last, reason)
+        self.live.supersede()
+        await in_database(transitions.end, chat, runner, last, reason)
         return reason

@@ -4,6 +4,7 @@ import errno
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -49,6 +50,8 @@ def serve(listener: socket.socket, when_ready: Callable[[], None]) -> None:
     )
     config.load()
     gc.freeze()  # or every full collection walks all of Django, and each reply stutters
+    gc.set_threshold(20_000, 20, 20)
+    sys.setswitchinterval(0.001)  # a busy database thread holds up streaming for this long
     # uvicorn sends the signal again once it has shut down in good order.
     signal.signal(signal.SIGTERM, lambda *_: None)
     signal.signal(signal.SIGINT, lambda *_: None)

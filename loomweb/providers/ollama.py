@@ -113,7 +113,8 @@ class Reader(ReplyReader):
         self.whole: list[Call] = []
 
     def take(self, data: dict[str, Any]) -> Sequence[Part]:
-        message, parts = data.get("message") or {}, list[Part]()
+        message = data.get("message") or {}
+        parts: list[Part] = []
         if thought := message.get("thinking"):
             parts.append(Reasoning(typed(thought, str)))
         if text := message.get("content"):

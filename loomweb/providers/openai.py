@@ -124,7 +124,8 @@ class Reader(EventReader):
             self.output_tokens = count(usage.get("completion_tokens"))
         if not data.get("choices"):
             return ()
-        choice, parts = data["choices"][0], list[Part]()
+        choice = data["choices"][0]
+        parts: list[Part] = []
         delta = choice.get("delta") or {}
         if thought := delta.get("reasoning_content") or delta.get("reasoning"):
             parts.append(Reasoning(typed(thought, str)))

@@ -2,8 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
+
+from pydantic_core import from_json
 
 from loomweb.providers.protocol import Call, Finished, ModelError, Part
 
@@ -45,6 +47,7 @@ class Lines:
 
 class ReplyReader(ABC):
     def __init__(self) -> None:
+        self.lines = Lines()
         self.finished = False
         self.cut_off = False
         self.input_tokens = self.output_tokens = 0
@@ -56,12 +59,14 @@ class ReplyReader(ABC):
     @abstractmethod
     def calls(self) -> tuple[Call, ...]: ...
 
-    def read(self, line: bytes) -> Sequence[Part]:
-        return self.parse(line) if line.strip() else ()
+    def read(self, chunk: bytes) -> Iterator[Part]:
+        for line in self.lines.take(chunk):
+            if line.strip():
+                yield from self.parse(line)
 
     def parse(self, payload: bytes) -> Sequence[Part]:
         try:
-            data = json.loads(payload.decode(errors="replace").lstrip("\ufeff"))
+            data = loaded(payload)
             if data.get("error"):
                 is_busy = "overloaded" in str(data["error"]).lower()
                 raise (Busy if is_busy else ModelError)(
@@ -87,17 +92,23 @@ class EventReader(ReplyReader):
         super().__init__()
         self.data: list[bytes] = []
 
-    def read(self, line: bytes) -> Sequence[Part]:
-        line = line.removeprefix(b"\xef\xbb\xbf")
-        if line.startswith(b"data:"):
-            self.data.append(line[5:])
-        elif line.startswith(b'{"error"'):  # a plain error under status 200
-            return self.parse(line)
-        elif not line and self.data:
-            payload, self.data = b"\n".join(self.data).strip(), []
-            if payload not in (b"", b"[DONE]"):
-                return self.parse(payload)
-        return ()
+    def read(self, chunk: bytes) -> Iterator[Part]:
+        for line in self.lines.take(chunk):
+            if not line:
+                payload, self.data = b"\n".join(self.data).strip(), []
+                if payload not in (b"", b"[DONE]"):
+                    yield from self.parse(payload)
+            elif line.startswith((b"data:", b"\xef\xbb\xbfdata:")):
+                self.data.append(line.partition(b":")[2])
+            elif line.startswith(b'{"error"'):  # a plain error under status 200
+                yield from self.parse(line)
+
+
+def loaded(payload: bytes) -> Any:
+    try:
+        return from_json(payload)
+    except ValueError:  # the slower parser takes what is not quite Unicode
+        return json.loads(payload.decode(errors="replace").lstrip("\ufeff"))
 
 
 def typed(value: object, kind: type[T]) -> T:

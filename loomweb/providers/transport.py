@@ -16,7 +16,7 @@ import httpx
 
 from loomweb.addresses import is_loopback
 from loomweb.providers.protocol import ContextOverflow, ModelError, Part, Retrying
-from loomweb.providers.replies import Busy, Lines, ReplyReader, words_of
+from loomweb.providers.replies import Busy, ReplyReader, words_of
 
 ATTEMPTS = 4
 LONGEST_WAIT = 120
@@ -101,14 +101,11 @@ class Endpoint:
         try:
             if not response.is_success:
                 raise await self.refusal(response)
-            lines = Lines()
             async for chunk in chunks_of(response):
-                for line in lines.take(chunk):
-                    for part in reader.read(line):
-                        yield part
-            for line in lines.take(b"\n\n"):
-                for part in reader.read(line):
+                for part in reader.read(chunk):
                     yield part
+            for part in reader.read(b"\n\n"):
+                yield part
             yield reader.finish()
         except httpx.HTTPError as error:
             raise ModelError(f"The reply broke off: {described(error)}.") from error

@@ -42,6 +42,8 @@ class GrowingReply:
             self.line, self.line_length = [], 0
         self.line.append(rest)
         self.line_length += len(rest)
+        if (ends or starts_line) and not self.fence and self.starts_a_block("".join(self.line)):
+            self.close(closed)
 
         is_short = self.size + self.line_length <= LONGEST_OPEN_BLOCK
         may_differ = (
@@ -53,7 +55,9 @@ class GrowingReply:
         # Rendering drops white space at the end, which the next word needs.
         shown = source if self.fence else source.rstrip()
         return Redraw(
-            render("\n".join(closed)), render(shown, highlight=False), source[len(shown) :]
+            render("\n".join(closed)) if closed else "",
+            render(shown, highlight=False),
+            source[len(shown) :],
         )
 
     def take_line(self, line: str, closed: list[str]) -> None:
@@ -67,12 +71,15 @@ class GrowingReply:
                     self.fence = ""
                     self.close(closed)
             return
-        follows_a_gap = bool(self.lines) and not self.lines[-1].strip()
-        if line[:1].strip() and (fence or follows_a_gap or LIST_ITEM.match(line)):
+        if self.starts_a_block(line) or (fence and not fence[1]):
             self.close(closed)
         self.keep(line)
         if fence:
             self.fence, self.indented_fence = fence[2], bool(fence[1])
+
+    def starts_a_block(self, line: str) -> bool:
+        follows_a_gap = bool(self.lines) and not self.lines[-1].strip()
+        return bool(line[:1].strip() and (follows_a_gap or LIST_ITEM.match(line)))
 
     def keep(self, line: str) -> None:
         self.lines.append(line)

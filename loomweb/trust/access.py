@@ -4,7 +4,13 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from loomweb.errors import NotAllowed, NotFound
+from loomweb.prepared import prepared
 from loomweb.trust.models import Membership, Project, Role
+
+
+@prepared
+def project_with_id(project_id: int) -> QuerySet[Project]:
+    return Project.objects.filter(pk=project_id)
 
 
 def current_memberships() -> QuerySet[Membership]:

@@ -1,17 +1,25 @@
 """The trust gate: the only way from a directory to the agent's instructions."""
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.offer import read_own, trouble_with
+from loomweb.prepared import prepared
 from loomweb.trust import mirror
+from loomweb.trust.models import Approval
 from loomweb.trust.tally import tally_of
+
+
+@prepared
+def approvals_for_the_chat(project_id: int, chat: str) -> QuerySet[Approval]:
+    return Approval.objects.filter(project=project_id, voided=False, chat=chat)[:1]
 
 
 def load(project_id: int, chat: str) -> Instructions:
     sight = mirror.look(project_id)
     project, offer, tally = sight.project, sight.offer, sight.tally
-    if not sight.cause and project.approvals.filter(chat=chat, voided=False).exists():
+    if not sight.cause and approvals_for_the_chat(project_id, chat):
         tally = tally_of(project, chat, tally.policy)
     own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
     trouble = trouble_with(project.root)

@@ -15,6 +15,7 @@ from loomweb.errors import NotFound
 from loomweb.instructions.items import Offer
 from loomweb.instructions.offer import read_offer
 from loomweb.trust import ledger, store
+from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Choice, Decision, Project, State
 from loomweb.trust.places import server_folders
 from loomweb.trust.signals import announce
@@ -49,7 +50,7 @@ def offer_of(project: Project) -> Offer:
 
 
 def current(project_id: int) -> Project:
-    if project := Project.objects.filter(pk=project_id).first():
+    for project in project_with_id(project_id):
         return project
     raise NotFound(f"there is no project {project_id}")
 

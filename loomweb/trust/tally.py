@@ -2,18 +2,37 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from django.conf import settings
+from django.db.models import Q, QuerySet
 
 from loomweb.instructions.items import Offer
+from loomweb.prepared import prepared
 from loomweb.trust.access import current_memberships
-from loomweb.trust.models import PathRule, Project, Role, State
+from loomweb.trust.models import Approval, PathRule, Project, Role, State
 
 
-def rule_for(path: Path) -> PathRule | None:
+@prepared
+def all_rules() -> QuerySet[PathRule]:
+    return PathRule.objects.all()
+
+
+@prepared
+def approvers_of(project_id: int) -> QuerySet[Any, tuple[int, str]]:
+    approvers = current_memberships().filter(project=project_id, role=Role.APPROVER)
+    return approvers.values_list("user_id", "user__username")
+
+
+@prepared
+def live_approvals(project_id: int, chat: str) -> QuerySet[Any, tuple[Any, ...]]:
+    live = Approval.objects.filter(Q(chat="") | Q(chat=chat), project=project_id, voided=False)
+    return live.order_by("id").values_list("digest", "path", "approver_id", "unread")
+
+
+def rule_for(path: str) -> PathRule | None:
     """The most specific, compared by path parts."""
-    covering = PathRule.objects.filter(path__in=[str(folder) for folder in (path, *path.parents)])
+    covering = [rule for rule in all_rules() if f"{path}/".startswith(f"{rule.path.rstrip('/')}/")]
     return max(covering, key=lambda rule: len(rule.path), default=None)
 
 
@@ -38,14 +57,13 @@ class Policy:
 
 
 def policy_of(project: Project) -> Policy:
-    rule = rule_for(project.root)
+    rule = rule_for(project.path)
     least = rule.approvals if rule and rule.kind == PathRule.Kind.APPROVALS else 1
-    approvers = current_memberships().filter(project=project, role=Role.APPROVER)
     return Policy(
         rule=rule,
         required=max(project.required_approvals, least),
         refused=project.refused or bool(rule and rule.kind == PathRule.Kind.NEVER),
-        approvers=dict(approvers.values_list("user_id", "user__username")),
+        approvers=dict(approvers_of(project.pk)),
     )
 
 
@@ -86,17 +104,12 @@ def tally_of(project: Project, chat: str = "", policy: Policy | None = None) -> 
     """For all chats, or with the approvals that one chat has besides."""
     policy = policy or policy_of(project)
     alone = policy.required == 1
-    live = project.approvals.filter(voided=False, chat__in={"", chat} if alone else {""})
-    if not alone:
-        live = live.filter(unread=False)
     voters: set[int | None] = {*policy.approvers, *[None] * policy.imports}
     votes: defaultdict[str, set[int | None]] = defaultdict(set)
     latest = {}
-    rows = (
-        [] if policy.refused else live.order_by("id").values_list("digest", "path", "approver_id")
-    )
-    for digest, path, voter in rows:
-        if voter in voters:
+    rows = [] if policy.refused else live_approvals(project.pk, chat if alone else "")
+    for digest, path, voter, unread in rows:
+        if voter in voters and (alone or not unread):
             votes[digest].add(voter)
             if len(votes[digest]) >= policy.required:
                 latest[path] = digest

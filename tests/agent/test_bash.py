@@ -117,10 +117,11 @@ def test_the_sandbox_shows_the_project_and_global_skills_and_no_secret(
 ):
     lay_out(server.home, skill_files("mine", "lovage", folder="skills"))
     lay_out(tmp_path, {"beside": "hemlock"})
+    inner = server.owner.register(lay_out(root / "theirs", {"a": "hemlock"}))
     chat = open_chat()
     server.owner.api(
         "PUT",
-        f"/projects/{(inner := server.owner.register(lay_out(root / 'theirs', {'a': 'hemlock'})))}/members/teammate",
+        f"/projects/{inner}/members/teammate",
         role="approver",
     )
     server.owner.api("DELETE", f"/projects/{inner}/members/owner")

@@ -14,7 +14,10 @@ def test_undo_takes_back_all_that_a_command_did(open_chat, use, root):
     chat = open_chat(files | {".gitattributes": "* text=auto eol=lf\n"})
     (root / "link").symlink_to("edited")
     before = tree(root)
-    command = "echo x >edited; rm -r gone link becomes-a-folder; chmod +x run; mkdir -p new/er becomes-a-folder; touch new/er/f becomes-a-folder/f"
+    command = (
+        "echo x >edited; rm -r gone link becomes-a-folder; chmod +x run; "
+        "mkdir -p new/er becomes-a-folder; touch new/er/f becomes-a-folder/f"
+    )
     use(chat, "bash", command=command)
     assert tree(root) != before
     assert "7 file(s)" in text_of(chat.turn("/undo"), "notice")

@@ -21,7 +21,7 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Each has a context of its own. An error, a breach of the policy or a stray request fails the test."""
+    """Each in its own context. An error, a breach of policy or a stray request fails the test."""
     contexts, faults = [], []
 
     def make(server, excused=(), **options):

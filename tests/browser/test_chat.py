@@ -58,7 +58,8 @@ def test_streaming_keeps_a_selection_and_the_readers_place(page, visit_chat, mod
     expect(page.locator(".growing .open")).to_contain_text("pick these words pick these words")
     assert page.evaluate("scroller.scrollTop") > 300
     page.evaluate(
-        "getSelection().selectAllChildren(document.querySelector('.open p:last-child')); getSelection().getRangeAt(0).setEnd(document.querySelector('.open p:last-child').firstChild, 4)"
+        "const text = document.querySelector('.open p:last-child').firstChild;"
+        "getSelection().setBaseAndExtent(text, 0, text, 4)"
     )
     page.evaluate("scroller.scrollTop = 100; window.first = document.querySelector('.growing p')")
     expect(page.get_by_role("button", name="Latest")).to_be_visible()
@@ -203,7 +204,8 @@ def test_permission_is_answered_by_keys_but_never_by_those_meant_for_the_compose
 def test_a_notification_comes_if_it_is_wanted(page, visit_chat, model):
     page.context.grant_permissions(["notifications"])
     page.add_init_script(
-        "window.shown = []; window.Notification = class extends Notification { constructor(title, options) { super(title, options); shown.push(options.body) } }"
+        "window.shown = []; window.Notification = class extends Notification {"
+        "constructor(title, options) { super(title, options); shown.push(options.body) } }"
     )
     chat = visit_chat()
     press(page, "Chat settings")

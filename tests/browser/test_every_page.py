@@ -4,7 +4,7 @@ from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
 from tests.browser.steps import PHONE, REFUSED, accept_invitation, composer, press
-from tests.support import showcase
+from tests.support import chromium, showcase
 
 
 def faults_on(page):
@@ -68,9 +68,7 @@ def test_the_theme_can_be_chosen_and_motion_reduced(owner_page, open_chat):
 
 def test_the_chat_page_loads_at_most_100_kb_of_script_and_style(page, visit_chat):
     visit_chat()
-    sizes = page.evaluate(
-        "performance.getEntriesByType('resource').filter(r => /\\.(js|css)$/.test(r.name)).map(r => r.decodedBodySize)"
-    )
+    sizes = chromium.script_and_style_sizes(page)
     assert len(sizes) > 20 and sum(sizes) <= 100_000
 
 

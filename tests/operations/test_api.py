@@ -27,7 +27,7 @@ def test_schemathesis_gets_no_500(start_server, root, tmp_path):
     server.owner.decide(project)
     chat = server.owner.new_chat(project)
     chat.turn()
-    # Real ids take the requests past "not found"; the two routes that would delete them are left out.
+    # Real ids take the requests past "not found"; what would delete them runs without ids.
     lay_out(
         tmp_path,
         {"schemathesis.toml": f'[parameters]\nproject_id = {project}\nchat_id = "{chat.id}"\n'},

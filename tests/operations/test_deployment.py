@@ -1,4 +1,4 @@
-"""The compose file's own commands and settings, behind a real nginx with the shipped configuration."""
+"""The compose file's commands and settings, behind a real nginx with our configuration."""
 
 import json
 import re
@@ -32,16 +32,48 @@ def background():
 def nginx_command(folder, port, upstream):
     if not (nginx := services.program("nginx")):
         pytest.skip("nginx is not installed")
-    certificate = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost", "-out", "certificate.pem"]
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", *certificate], cwd=folder, check=True, capture_output=True)
+    certificate = [
+        "-subj",
+        "/CN=localhost",
+        "-addext",
+        "subjectAltName=DNS:localhost",
+        "-out",
+        "certificate.pem",
+    ]
+    subprocess.run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-keyout",
+            "key.pem",
+            *certificate,
+        ],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
     site = (REPOSITORY / "deploy/nginx.conf").read_text().replace("/etc/nginx/certs", str(folder))
-    site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("web:8750", f"127.0.0.1:{upstream}")
-    scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    lay_out(folder, {"nginx.conf": f"daemon off; pid pid; events {{}} http {{ access_log off; {scratch}\n{site} }}"})
+    site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace(
+        "web:8750", f"127.0.0.1:{upstream}"
+    )
+    frame = "daemon off; pid pid; events {} http { access_log off; %s }"
+    scratch = "".join(
+        f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    lay_out(
+        folder,
+        {"nginx.conf": frame % (scratch + site)},
+    )
     return [nginx, "-p", folder, "-e", "errors", "-c", "nginx.conf"]
 
 
-def test_the_team_set_up_works_behind_nginx(new_server, postgresql, redis, background, root, tmp_path):
+def test_the_team_set_up_works_behind_nginx(
+    new_server, postgresql, redis, background, root, tmp_path
+):
     port = services.free_port()
     ours = {
         "LOOMWEB_PROJECT_ROOTS": str(root),
@@ -49,11 +81,23 @@ def test_the_team_set_up_works_behind_nginx(new_server, postgresql, redis, backg
         "LOOMWEB_REDIS_URL": redis.url,
     }
     assert set(ours) < set(COMPOSE["web"]["environment"])
-    server = new_server(**COMPOSE["web"]["environment"] | ours, LOOMWEB_PUBLIC_URL=f"https://localhost:{port}")
-    web = [{"8750": str(server.port), "0.0.0.0": "127.0.0.1"}.get(word, word) for word in COMPOSE["web"]["command"]]
+    server = new_server(
+        **COMPOSE["web"]["environment"] | ours, LOOMWEB_PUBLIC_URL=f"https://localhost:{port}"
+    )
+    web = [
+        {"8750": str(server.port), "0.0.0.0": "127.0.0.1"}.get(word, word)
+        for word in COMPOSE["web"]["command"]
+    ]
     with server.log.open("w") as log:
-        server.process = background([*server.command, *web], env=server.environment, stdout=log, stderr=log)
-        background([*server.command, *COMPOSE["worker"]["command"]], env=server.environment, stdout=log, stderr=log)
+        server.process = background(
+            [*server.command, *web], env=server.environment, stdout=log, stderr=log
+        )
+        background(
+            [*server.command, *COMPOSE["worker"]["command"]],
+            env=server.environment,
+            stdout=log,
+            stderr=log,
+        )
     background(nginx_command(lay_out(tmp_path / "proxy"), port, server.port))
     wait_for(server.answers)
     services.wait_for_port(port)

@@ -20,10 +20,18 @@ def test_the_wheel_runs_the_main_job_from_any_directory(tmp_path, model, monkeyp
     monkeypatch.chdir(tmp_path)
     run(sys.executable, "-m", "build", "--wheel", "--outdir", "dist", REPOSITORY)
     run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", "--constraint", REPOSITORY / "requirements.txt", *tmp_path.glob("dist/*.whl"))
+    run(
+        "venv/bin/pip",
+        "install",
+        "--constraint",
+        REPOSITORY / "requirements.txt",
+        *tmp_path.glob("dist/*.whl"),
+    )
     installed = files_in(tmp_path / "venv")
 
-    server = Server(tmp_path / "server", model, [str(tmp_path / "venv/bin/loomweb")], LOOMWEB_DATABASE_URL="")
+    server = Server(
+        tmp_path / "server", model, [str(tmp_path / "venv/bin/loomweb")], LOOMWEB_DATABASE_URL=""
+    )
     try:
         visitor = Visitor(server.start().url)
         visitor.get(server.sign_in_link)
@@ -32,7 +40,10 @@ def test_the_wheel_runs_the_main_job_from_any_directory(tmp_path, model, monkeyp
         server.owner.decide(project)
         chat = server.owner.new_chat(project)
         assert text_of(chat.turn("/skill:review"), "assistant_message") == "ok"
-        assert visitor.get(f"/chats/{chat.id}").is_success and visitor.get("/static/js/chat/page.js").is_success
+        assert (
+            visitor.get(f"/chats/{chat.id}").is_success
+            and visitor.get("/static/js/chat/page.js").is_success
+        )
     finally:
         server.stop()
     assert files_in(tmp_path / "venv") == installed

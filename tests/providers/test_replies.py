@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from loomweb.providers import anthropic, ollama, openai
 from loomweb.providers.protocol import ModelError
-from loomweb.providers.replies import Lines, call_from
+from loomweb.providers.replies import call_from
 from tests.support import model_formats
 from tests.support.model_formats import anthropic_event, openai_delta
 from tests.support.model_server import Reply
@@ -17,13 +17,8 @@ REPLY = Reply("Déjà vu", [("search", {"pattern": "é"})], reasoning="Hm")
 
 
 def read(name, *chunks):
-    reader, lines = READERS[name](), Lines()
-    parts = [
-        part
-        for chunk in (*chunks, b"\n\n")
-        for line in lines.take(chunk)
-        for part in reader.read(line)
-    ]
+    reader = READERS[name]()
+    parts = [part for chunk in (*chunks, b"\n\n") for part in reader.read(chunk)]
     return [*parts, reader.finish()]
 
 
@@ -80,7 +75,7 @@ def test_calls_with_no_index_and_comments_between_them_stay_apart():
             tool_calls=[
                 {
                     **fields,
-                    "function": {"name": "id" in fields and "f" or None, "arguments": arguments},
+                    "function": {"name": ("id" in fields and "f") or None, "arguments": arguments},
                 }
             ]
         )

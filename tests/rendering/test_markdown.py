@@ -85,7 +85,8 @@ def shown_while_growing(text, size):
 
 @pytest.mark.parametrize("size", [1, 3, 7, 1000])
 def test_a_growing_reply_shows_the_words_of_the_finished_one(size):
-    text = "# Title\n\nSome **bold** words.\n\n- one\n- two\n\n```py\na = 1\n\nb = 2\n```\nThe `end` here\n"
+    text = "# Title\n\nSome **bold** words.\n\n"
+    text += "- one\n- two\n\n```py\na = 1\n\nb = 2\n```\nThe `end` here\n"
     assert "".join(shown_while_growing(text, size).split()) == "".join(
         Page(render(text)).text.split()
     )

@@ -29,3 +29,10 @@ def launch(playwright):
             "browser tests need Chromium, and none could be started or downloaded: "
             "install it (Debian: apt-get install chromium), or set LOOMWEB_TEST_CHROMIUM"
         ) from error
+
+
+def script_and_style_sizes(page):
+    entries = page.evaluate("performance.getEntriesByType('resource').map(e => e.toJSON())")
+    return [
+        entry["decodedBodySize"] for entry in entries if entry["name"].endswith((".js", ".css"))
+    ]

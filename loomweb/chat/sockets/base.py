@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import random
 from contextlib import suppress
 from typing import Any
 
@@ -78,7 +79,8 @@ class Socket(AsyncWebsocketConsumer):
 
     async def keep_ticking(self) -> None:
         while True:
-            await asyncio.sleep(CHECK_SECONDS)
+            # Not in step: after a restart, every page connects at once.
+            await asyncio.sleep(CHECK_SECONDS * random.uniform(0.5, 1.5))
             self.tick()
 
     async def send_frame(self, type: str, **fields: object) -> None:

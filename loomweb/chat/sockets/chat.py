@@ -12,7 +12,7 @@ from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.database import in_database, not_saved
 from loomweb.chat.feed import Feed
 from loomweb.chat.log import Logged
-from loomweb.chat.news import Changed, What
+from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.sockets.base import Socket
 from loomweb.chat.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
 from loomweb.errors import Refusal
@@ -40,8 +40,12 @@ class ChatSocket(Socket):
         chat = self.chat
         self.feed = Feed(self, chat.id, self.after, self.is_author)
         topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(self.user.pk)
-        async with bus.listening(self.feed.put, *topics):
+        async with bus.listening(self.hear, *topics):
             await self.feed.run()
+
+    def hear(self, news: News) -> None:
+        if not isinstance(news, Changed | Working) or news in (Changed("access"), Changed("trust")):
+            self.feed.put(news)
 
     def tick(self) -> None:
         self.feed.put(Changed("access"))
@@ -80,6 +84,9 @@ class ChatSocket(Socket):
 
     async def send_delta(self, stream: Stream, text: str) -> None:
         await self.send_frame(DELTAS[stream], text=text)
+
+    async def send_rest(self, text: str) -> None:
+        await self.send_delta("text", text)
 
     async def caught_up(self) -> None:
         """Only the page is told more than the events."""

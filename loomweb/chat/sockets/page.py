@@ -10,7 +10,7 @@ from loomweb.agent.host import Stream
 from loomweb.chat.access import chat_for
 from loomweb.chat.database import in_database
 from loomweb.chat.log import Logged
-from loomweb.chat.news import What
+from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.overview import detail_of, loaded_from
 from loomweb.chat.presenting import presented
 from loomweb.chat.setup import instructions_for
@@ -19,12 +19,15 @@ from loomweb.rendering.growing import GrowingReply
 
 # More than this is rendered in a thread, so that other chats do not wait for it.
 QUICK_CHARACTERS = 4000
+# Changes of state come in bursts, and just when a turn has more urgent work.
+GATHERING_SECONDS = 0.05
 
 
 class PageSocket(ChatSocket):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.reply = GrowingReply()
+        self.is_due = False
         self.told: dict[str, BaseModel] = {}
 
     async def send_events(self, batch: Sequence[Logged]) -> None:
@@ -41,9 +44,22 @@ class PageSocket(ChatSocket):
         redraw = self.reply.add(text) if is_quick else await asyncio.to_thread(self.reply.add, text)
         await self.send_frame("delta", text=text, **(vars(redraw) if redraw else {}))
 
+    async def send_rest(self, text: str) -> None:
+        """The page replaces the growing reply with the event."""
+
+    def hear(self, news: News) -> None:
+        is_company = isinstance(news, Working) and news.user_id != self.chat.author_id
+        if (news == Changed("chat") or is_company) and not self.is_due:
+            self.is_due = True
+            asyncio.get_running_loop().call_later(GATHERING_SECONDS, self.refresh)
+        super().hear(news)
+
+    def refresh(self) -> None:
+        self.is_due = False
+        self.feed.put(Changed("chat"))
+
     async def caught_up(self) -> None:
         await self.changed("chat")
-        await self.send_frame("ready")
 
     async def changed(self, what: What) -> None:
         for name, now in (await in_database(self.describe, what)).items():

@@ -1,0 +1,84 @@
+"""The reads that every turn and every open socket makes."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, State
+from loomweb.prepared import prepared
+from loomweb.trust.access import current_memberships, project_with_id
+from loomweb.trust.models import Membership, Project
+
+Rows = QuerySet[Any, tuple[int, str, str]]
+Texts = QuerySet[Any, str]
+
+
+@prepared
+def chat_with_id(chat_id: UUID) -> QuerySet[Chat]:
+    return Chat.objects.filter(id=chat_id)
+
+
+@prepared
+def locked_chat(chat_id: UUID) -> QuerySet[Chat]:
+    return Chat.objects.select_for_update().filter(id=chat_id)
+
+
+@prepared
+def user_with_id(user_id: int) -> QuerySet[User]:
+    return User.objects.filter(id=user_id)
+
+
+def whole_chat(chat_id: UUID) -> Chat | None:
+    """With its project and author. None if it is deleted, or its project removed."""
+    for chat in chat_with_id(chat_id):
+        for project in project_with_id(chat.project_id):
+            chat.project, [chat.author] = project, user_with_id(chat.author_id)
+            return chat
+    return None
+
+
+@prepared
+def membership_of(user_id: int, project_id: int) -> Texts:
+    return (
+        current_memberships()
+        .filter(user=user_id, project=project_id)
+        .values_list("role", flat=True)
+    )
+
+
+@prepared
+def queue_of(chat_id: UUID) -> QuerySet[QueuedMessage]:
+    return QueuedMessage.objects.filter(chat=chat_id)
+
+
+@prepared
+def entries_with_key(chat_id: UUID, key: str) -> Texts:
+    return Entry.objects.exclude(key="").filter(chat=chat_id, key=key).values_list("key", flat=True)
+
+
+@prepared
+def entries_between(chat_id: UUID, after: int, last: int) -> Rows:
+    entries = Entry.objects.filter(chat=chat_id, seq__gt=after, seq__lte=last)
+    return entries.order_by("seq").values_list("seq", "type", "frame")
+
+
+@prepared
+def preferred_model(user_id: int, instead_of: str) -> Texts:
+    own = Preference.objects.filter(user=user_id, instead_of=instead_of)
+    return own.values_list("model", flat=True)
+
+
+@prepared
+def projects_without(user_id: int) -> Texts:
+    joined = Membership.objects.filter(user=user_id).values("project")
+    return Project.objects.exclude(id__in=joined).values_list("path", flat=True)
+
+
+@prepared
+def others_running(project_id: int, user_id: int) -> Texts:
+    """The other people who have a turn open in the project."""
+    busy = Chat.objects.filter(project=project_id, state__in=[State.RUNNING, State.WAITING])
+    names = busy.exclude(author=user_id).values_list("author__username", flat=True)
+    return names.order_by("author__username").distinct()
