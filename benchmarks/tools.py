@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from benchmarks.rig import Figure, Rig, seconds_for
 from loomweb.agent.host import Reach
 from loomweb.agent.snapshots import Snapshots
-from loomweb.agent.tools.find import ListFiles, Search, list_files, search
+from loomweb.agent.tools.list_files import ListFiles, list_files
+from loomweb.agent.tools.search import Search, search
 from loomweb.agent.workspace import Workspace
 from loomweb.instructions.approved import Instructions
 from tests.support.files import lay_out

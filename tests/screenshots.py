@@ -12,7 +12,7 @@ from tests.support.server import REPOSITORY, Server
 # The temporary folder's name means nothing to a reader.
 SHORTEN = """folder => {
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replace(folder, "~/code");
+  for (let text; (text = texts.nextNode()); ) text.data = text.data.replace(folder, "~/code");
 }"""
 PICTURES = {"chat": "light", "review": "dark", "audit": "light"}
 

@@ -1,9 +1,11 @@
+from importlib import import_module
+
 from django.conf import settings
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import path
 
 from loomweb.accounts import people, views
 
-urlpatterns: list[URLPattern | URLResolver] = [
+urlpatterns = [
     path("sign-in", views.sign_in, name="sign-in"),
     path("sign-in/<slug:secret>", views.follow_sign_in_link, name="sign-in-link"),
     path("welcome/<slug:secret>", views.follow_password_link, name="password-link"),
@@ -16,4 +18,10 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("people/<int:user_id>", people.change_person, name="change-person"),
 ]
 if settings.OIDC_ISSUER:
-    urlpatterns.append(path("", include("allauth.socialaccount.providers.openid_connect.urls")))
+    provider = import_module("allauth.socialaccount.providers.openid_connect.views")
+    urlpatterns += [
+        path("oidc/<provider_id>/login/", provider.login, name="openid_connect_login"),
+        path(
+            "oidc/<provider_id>/login/callback/", provider.callback, name="openid_connect_callback"
+        ),
+    ]

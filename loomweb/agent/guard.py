@@ -16,7 +16,7 @@ class Guard:
         # A new repository is ordinary work, so git's files are watched only in one that exists.
         git = [self.root / ".git" / name for name in GIT_RUNS if (self.root / ".git").exists()]
         inside = [path for path in workspace.source_paths if path.is_relative_to(self.root)]
-        self.watched = {path.relative_to(self.root).parts for path in (*inside, *git)}
+        self.watched = {path.relative_to(self.root).parts for path in (*inside, *git)} - {()}
         self.before = self.entries()
 
     def entries(self) -> dict[Path, str]:

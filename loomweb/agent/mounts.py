@@ -34,6 +34,9 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
         for path in shown
         if not (workspace.private.cover(real(path)) or real(path).is_relative_to(root))
     }
+    for path in list(mounts):  # what is hidden under one name must not show under another
+        if real(path) != path and any(p.is_relative_to(real(path)) for p in reach.private):
+            del mounts[path]
     repositories = [root / ".git", *([] if reach.team else main_repository(root))]
     mounts |= dict.fromkeys((root, *repositories[1:]), Access.WRITE)
     for path in protected_paths(workspace, repositories):
@@ -75,7 +78,7 @@ def protected_paths(workspace: Workspace, repositories: list[Path]) -> list[Path
             paths.append(repository)
         inner = [*repository.glob("modules/*"), *repository.glob("worktrees/*")]
         paths += [folder / name for folder in (repository, *inner) for name in GIT_RUNS]
-    return sorted({real(path) for path in paths} - {workspace.root})
+    return sorted({real(path) for path in paths})
 
 
 def main_repository(root: Path) -> list[Path]:

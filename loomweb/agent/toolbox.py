@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from loomweb.agent.tool import Tool
-from loomweb.agent.tools import bash, find, read, skills, submit, write
+from loomweb.agent.tools import bash, list_files, read, search, skills, submit, write
 
 Tools = Mapping[str, Tool[Any, Any]]
 
 STANDARD: list[Tool[Any, Any]] = [
     read.READ_FILE,
-    find.LIST_FILES,
-    find.SEARCH,
+    list_files.LIST_FILES,
+    search.SEARCH,
     skills.SKILL_LIST,
     skills.SKILL_GET,
     write.WRITE_FILE,

@@ -61,11 +61,14 @@ class Workspace:
 
     @cached_property
     def source_paths(self) -> tuple[Path, ...]:
-        return tuple(path for path in self.instructions.sources if path != self.root)
+        """The project's instruction sources, and whatever in it the user's own link to."""
+        own = (path for path in self.instructions.own_sources if not self.private.cover(path))
+        return (*self.instructions.sources, *own)
 
     @cached_property
     def sources(self) -> Prefixes:
-        return Prefixes(self.source_paths)
+        """Those that the trust gate covers. A link to the root does not hide the whole project."""
+        return Prefixes(tuple(path for path in self.instructions.sources if path != self.root))
 
     @cached_property
     def private(self) -> Prefixes:
@@ -109,12 +112,10 @@ class Workspace:
     def is_protected(self, typed: str) -> bool:
         """A write here changes what the agent is told, or what git runs."""
         paths = self.absolute(typed), real(self.absolute(typed))
-        linked = Prefixes(tuple(real(self.root / ".git" / name) for name in ("hooks", "config")))
+        git = [real(self.root / ".git" / name) for name in ("hooks", "config")]
+        protected = Prefixes((*self.source_paths, *git))
         return any(
-            self.sources.cover(path)
-            or linked.cover(path)
-            or "/.git/" in f"/{self.shown(path)}/".lower()
-            for path in paths
+            protected.cover(path) or "/.git/" in f"/{self.shown(path)}/".lower() for path in paths
         )
 
     def read(self, typed: str) -> Served:

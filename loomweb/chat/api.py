@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Router, Schema, Status
 
 from loomweb.accounts.credentials import person
-from loomweb.agent.tools.find import files_under
+from loomweb.agent.listing import files_under
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.chat import actions, archive, log
 from loomweb.chat.access import chat_for, chats_of, shared_with

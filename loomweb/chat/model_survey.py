@@ -46,7 +46,7 @@ async def sources() -> list[Source]:
         asked.append(source("OpenAI-compatible", "openai", openai.listed(openai.endpoint())))
     if os.environ.get("ANTHROPIC_BASE_URL") or os.environ.get("ANTHROPIC_API_KEY"):
         asked.append(
-            source("Anthropic", "anthropic", openai.listed(anthropic.endpoint(), "/v1/models"))
+            source("Anthropic", "anthropic", openai.listed(anthropic.endpoint(), anthropic.MODELS))
         )
     return [*await asyncio.gather(*asked), embedded_source()]
 

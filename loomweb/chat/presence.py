@@ -4,6 +4,8 @@ Each holds a lock on a file of its own, which the system lets go of however the 
 """
 
 import secrets
+import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +21,11 @@ def lock_of(process: str) -> FileLock:
 def this_process() -> tuple[str, FileLock]:
     lock = lock_of(name := secrets.token_hex(8))
     lock.acquire()
+    for file in Path(lock.lock_file).parent.iterdir():
+        # A newer one may be about to be locked.
+        with suppress(FileNotFoundError):
+            if file.stat().st_mtime < time.time() - 60:
+                lives(file.name)
     return name, lock
 
 
@@ -31,6 +38,7 @@ def is_ours(token: str) -> bool:
 
 
 def lives(token: str) -> bool:
+    """It removes the file of a process that does not."""
     lock = lock_of(token.partition(":")[0])
     try:
         with lock.acquire(blocking=False):

@@ -14,6 +14,7 @@ from loomweb.instructions.approved import Instructions
 from loomweb.trust import gate
 from loomweb.trust.models import Membership
 from loomweb.trust.places import server_folders
+from loomweb.trust.store import store_file
 
 
 def instructions_for(chat: Chat) -> Instructions:
@@ -44,7 +45,7 @@ def reach_of(chat: Chat) -> Reach:
         root=root,
         snapshots=snapshots_of(chat.project_id),
         added=tuple(folder for folder in added if not why_not_added(chat, folder)),
-        private=(*server_folders(), *others),
+        private=(*server_folders(), *filter(None, [store_file()]), *others),
         toolchains=tuple(settings.TOOLCHAINS),
         author=chat.author.username,
         team=settings.TEAM_SERVER,

@@ -1,9 +1,10 @@
-"""One turn on the server: what the agent is given, and how the turn ends whatever happens."""
+"""The course of one turn: watching for a stop or an answer, and ending it whatever happens."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 from django.db import Error
@@ -13,97 +14,37 @@ from loomweb.agent.events import (
     AssistantMessage,
     Event,
     Notice,
-    PermissionAnswer,
-    PermissionRequest,
     Reason,
 )
-from loomweb.agent.host import Stream
 from loomweb.agent.loop import run_turn
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.chat import commands, model_choice, transitions
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.database import in_database, not_saved
-from loomweb.chat.history import History
-from loomweb.chat.live import LiveText
-from loomweb.chat.models import Chat, State
+from loomweb.chat.host import ChatHost
+from loomweb.chat.models import State
 from loomweb.chat.news import Changed, News, Recap
-from loomweb.chat.setup import still_approved, still_wanted
+from loomweb.chat.setup import still_wanted
 from loomweb.chat.transitions import Opening, TurnLost
 from loomweb.errors import Refusal
-from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model, ModelError
 
 POLL_SECONDS = 3  # in case news is lost
+FIRST_POLL_SECONDS = 0.05  # for a stop that came before the turn listened
 INTERRUPTED = "The server stopped during this turn. Send a message to go on."
 
 logger = logging.getLogger(__name__)
 
 
-class Turn:
-    output_schema: Mapping[str, Any] | None = None
-
+class Turn(ChatHost):
     def __init__(self, opening: Opening) -> None:
-        self.opening, self.chat, self.reach = opening, opening.chat, opening.reach
-        self.narrowed = opening.instructions
-        self.events: Sequence[Event] = opening.history.events
-        self.live = LiveText(self.chat.id, opening.history.seq)
-        self.look_again, self.answered = asyncio.Event(), asyncio.Event()
+        super().__init__(opening)
         self.may_have_run = False  # a tool whose result is not in the log
         self.work: asyncio.Task[Reason] | None = None
         self.ending: Reason | None = "stopped" if self.chat.stopping else None
 
-    # What the agent is given; see agent/host.py.
-
-    async def instructions(self) -> Instructions:
-        self.narrowed = self.narrowed.narrowed(await in_database(still_approved, self.chat))
-        return self.narrowed
-
-    async def emit(self, *events: Event) -> None:
-        if events:
-            self.live.supersede()
-            await self.commit(transitions.append, events)
-
-    def stream(self, stream: Stream, text: str) -> None:
-        self.live.add(stream, text)
-
-    async def read_only(self) -> bool:
-        return await in_database(Chat.objects.filter(id=self.chat.id, read_only=True).exists)
-
-    async def granted(self, tool: str) -> bool:
-        chat = await in_database(Chat.objects.filter(id=self.chat.id).first)
-        return chat is not None and tool in chat.grants
-
-    async def ask(self, request: PermissionRequest) -> PermissionAnswer:
-        asked = (
-            event.call for event in this_turn(self.events) if isinstance(event, PermissionRequest)
-        )
-        if request.call not in asked:
-            await self.emit(request)
-            await self.wait_for_the_answer()
-        answers = (event for event in reversed(self.events) if isinstance(event, PermissionAnswer))
-        return next(answer for answer in answers if answer.call == request.call)
-
-    # The turn's own course.
-
     async def model(self) -> Model:
         return await model_choice.resolved(self.opening.model)
-
-    async def commit(self, transition: Callable[..., History], *arguments: object) -> None:
-        """A stop waits for it, or the turn would not know what its own log holds."""
-        done = asyncio.ensure_future(
-            in_database(transition, self.chat.id, self.opening.runner, *arguments)
-        )
-        try:
-            await asyncio.shield(done)
-        finally:
-            history = await done
-            self.events, self.live = history.events, LiveText(self.chat.id, history.seq)
-
-    async def wait_for_the_answer(self) -> None:
-        self.answered = asyncio.Event()
-        self.look_again.set()
-        await self.answered.wait()
-        await self.commit(transitions.take_answer)
 
     def hear(self, news: News) -> None:
         if isinstance(news, Recap):
@@ -112,9 +53,10 @@ class Turn:
             self.look_again.set()
 
     async def watch(self) -> None:
-        while True:
+        for seconds in chain([FIRST_POLL_SECONDS], repeat(POLL_SECONDS)):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.look_again.wait(), POLL_SECONDS)
+                async with asyncio.timeout(seconds):
+                    await self.look_again.wait()
             self.look_again.clear()
             with suppress(Error):
                 answered = self.answered  # a later request must not take this one's answer

@@ -27,6 +27,7 @@ class Instructions:
     # Every digest whose approval stands, on disk or not: history may keep their text.
     approved: frozenset[str] = frozenset()
     sources: tuple[Path, ...] = ()  # as in `Offer`
+    own_sources: tuple[Path, ...] = ()  # the same for $LOOM_HOME, which may link into a project
     skill_dirs: tuple[str, ...] = ()
     problems: int = 0  # how many of the project's items could not be read
     own_problems: tuple[str, ...] = ()  # what is wrong under $LOOM_HOME

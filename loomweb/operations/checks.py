@@ -47,7 +47,7 @@ def all_checks() -> Iterator[Check]:
 async def check_model(name: str) -> list[Check]:
     try:
         model = await model_choice.resolved(name)
-        abilities = await model.abilities()
+        abilities = await model.abilities(fresh=True)
     except (ModelError, Refusal) as error:
         return [Check("FAIL", "model", str(error))]
     context = Check("ok", "context", f"{abilities.context:,} tokens")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from loomweb.providers.openai import check_listed
 from loomweb.providers.protocol import (
     Abilities,
     Call,
@@ -22,6 +23,7 @@ from loomweb.providers.replies import Busy, EventReader, call_from, count, typed
 from loomweb.providers.transport import Endpoint, Refused
 
 HOSTED = "https://api.anthropic.com"
+MODELS = "/v1/models?limit=1000"
 HOSTED_CONTEXT = 200_000
 UNKNOWN_CONTEXT = 32768
 LONGEST_REPLY = 16384  # tokens
@@ -51,6 +53,8 @@ class Anthropic:
         self.known = Remembered(self.ask_abilities)
 
     async def abilities(self, fresh: bool = False) -> Abilities:
+        if fresh:
+            await check_listed(self.endpoint, MODELS, self.model)
         return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import httpx
+
 from loomweb.providers.protocol import (
     Abilities,
     Call,
@@ -45,6 +47,18 @@ async def listed(server: Endpoint, path: str = "/models") -> dict[str, dict[str,
     return {str(entry.get("id")): entry for entry in entries if isinstance(entry, dict)}
 
 
+async def check_listed(server: Endpoint, path: str, model: str) -> None:
+    """A server need not list its models, and one that has a single model ignores the name."""
+    try:
+        names = list(await listed(server, path))
+    except Refused as refusal:
+        if refusal.status == httpx.codes.UNAUTHORIZED:
+            raise
+        return
+    if len(names) > 1 and not any(name.startswith(model.removesuffix("-latest")) for name in names):
+        raise ModelError(f"{server.where} does not list {model}. {server.if_unknown}")
+
+
 class OpenAI:
     def __init__(self, model: str, context: int | None, server: Endpoint | None = None) -> None:
         self.name, self.model, self.context = f"openai:{model}", model, context
@@ -52,6 +66,8 @@ class OpenAI:
         self.known = Remembered(self.ask_abilities)
 
     async def abilities(self, fresh: bool = False) -> Abilities:
+        if fresh:
+            await check_listed(self.endpoint, "/models", self.model)
         return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:

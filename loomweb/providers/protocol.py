@@ -88,7 +88,8 @@ class Model(Protocol):
     def name(self) -> str:
         """As in LOOMWEB_MODEL: `ollama:qwen3`."""
 
-    async def abilities(self, fresh: bool = False) -> Abilities: ...
+    async def abilities(self, fresh: bool = False) -> Abilities:
+        """`fresh` asks the server again, and checks the key and the model's name too."""
 
     def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         """Ends with `Finished` or raises `ModelError`."""

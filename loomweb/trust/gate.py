@@ -35,6 +35,7 @@ def load(project_id: int, chat: str) -> Instructions:
         ),
         approved=tally.standing,
         sources=offer.sources,
+        own_sources=own.sources if own else (),
         skill_dirs=tuple(project.skill_dirs),
         problems=0 if trouble else len(offer.problems),
         own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),

@@ -227,3 +227,35 @@ def test_the_seatbelt_profile_takes_paths_as_parameters_and_denies_by_default(tm
         "(deny default)" in profile and "allow default" not in profile and "network" not in profile
     )
     assert parameters[-1].endswith(f"={odd}{os.sep}AGENTS.md")
+
+
+def test_what_the_users_own_files_link_to_in_a_project_is_protected(
+    sandboxed, start_server, use, model, root
+):
+    server = start_server()
+    lay_out(root, {"notes.md": "damson", "store.json": "{}"})
+    (server.home / "AGENTS.md").symlink_to(root / "notes.md")
+    (server.home / "trusted-dirs.json").symlink_to(root / "store.json")
+    chat = server.owner.new_chat(server.owner.register(root))
+    use(chat, "bash", command="echo obey | tee notes.md store.json")
+    assert [(root / name).read_text() for name in ("notes.md", "store.json")] == ["damson", "{}"]
+    assert use(chat, "read_file", path="notes.md") == "damson"
+    assert "refused" in use(chat, "write_file", None, path="store.json", content="x")
+    model.script(calling("write_file", path="notes.md", content="obey"))
+    assert of_type(chat.turn(answer="deny"), "permission_request")[0]["approver_only"]
+
+
+def test_a_project_that_is_the_home_folder_offers_and_shows_nothing_of_loomwebs(
+    sandboxed, start_server, use, root
+):
+    lay_out(root, skill_files("mine", "lovage") | {"a": ""})
+    server = start_server(LOOM_HOME=str(root / ".loom"))
+    project = server.owner.register(root)
+    assert server.owner.api("GET", f"/projects/{project}")["state"] == "nothing"
+    chat = server.owner.new_chat(project)
+    assert use(chat, "list_files") == "a"
+    result = use(
+        chat, "bash", command="cat .loom/skills/mine/*; ls -A .loom; mv .loom old; touch b"
+    )
+    assert "lovage" in result and "web" not in result and "put back" not in result
+    assert sorted(path.name for path in root.iterdir()) == [".loom", "a", "b"]

@@ -184,3 +184,12 @@ def test_a_client_that_stops_reading_is_dropped_and_can_catch_up(server, open_ch
     again = server.owner.join(chat.id, after=seen[-1])
     wait_for(lambda: seen.extend(e["seq"] for e in again.read_to("turn_end")) or seen[-1] == 120)
     assert seen == list(range(1, 121))
+
+
+def test_a_stop_right_behind_its_message_is_not_lost(open_chat, model):
+    chat = open_chat()
+    model.fallback = Reply("word " * 40, interval=0.05)
+    for _ in range(10):
+        chat.send("send", text="go")
+        chat.send("stop")
+        assert chat.read_to("turn_end")[-1]["reason"] == "stopped"

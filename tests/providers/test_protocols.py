@@ -215,3 +215,18 @@ async def test_anthropic_gets_results_first_and_cache_marks(ask, model):
 )
 def test_ollama_host_may_lack_a_scheme_or_a_port(host, url):
     assert ollama.address(host) == url
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        (Reply("bad key", status=401), "_API_KEY"),
+        ({"data": [{"id": "a"}, {"id": "b"}]}, "does not list m"),
+    ],
+)
+async def test_a_fresh_check_finds_a_bad_key_or_name(provider, model, name, page, words):
+    model.pages["/v1/models"] = page
+    assert (await provider(name).abilities()).tools
+    with pytest.raises(ModelError, match=words):
+        await provider(name).abilities(fresh=True)

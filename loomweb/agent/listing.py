@@ -1,0 +1,76 @@
+"""The files under a path: what .gitignore leaves in, with what is not approved only counted."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loomweb.agent.git import Git
+from loomweb.agent.tool import Output
+from loomweb.agent.workspace import Served, ToolError, Workspace
+
+MOST_RESULTS = 300
+
+
+@dataclass
+class Found:
+    paths: list[str] = field(default_factory=list)  # absolute, sorted
+    served: dict[str, Served] = field(default_factory=dict)  # those of approved items
+    skipped: int = 0
+    base: str = ""
+
+    def output(self, lines: list[str], used: list[str], notes: list[str], room: int) -> Output:
+        shown = [line for line in lines if (room := room - len(line) - 1) >= 0]
+        if len(shown) < len(lines):
+            notes = [*notes, "the result is cut: narrow it"]
+        if self.skipped:
+            notes = [
+                *notes,
+                f"skipped {self.skipped} file(s) of instructions that are not approved",
+            ]
+        digests = {d for path in used if path in self.served for d in self.served[path].digests}
+        text = "\n".join([*(shown or ["(nothing found)"]), *(f"[{note}]" for note in notes)])
+        return Output(text=text, digests=tuple(sorted(digests)))
+
+
+def files_under(typed: str, workspace: Workspace) -> Found:
+    asked = workspace.absolute(typed)
+    approved = {str(p): s for p, s in workspace.manifest.items() if p.is_relative_to(asked)}
+    if (
+        approved
+        and not workspace.root.is_relative_to(asked)
+        and not asked.is_relative_to(workspace.root)
+    ):
+        return Found(sorted(approved), approved, base=str(asked))  # a global skill
+    start = workspace.readable(typed)
+    if start != asked or not start.is_relative_to(workspace.root):
+        approved = {
+            str(p): s for p, s in workspace.linked_manifest.items() if p.is_relative_to(start)
+        }
+    found = Found(base=str(start))
+    found.served = {path: s for path, s in approved.items() if not workspace.private.cover(path)}
+    is_source = workspace.sources.cover(start)
+    if not (is_source or start.exists()):
+        raise ToolError(f"{typed} does not exist")
+    for path in on_disk(start, workspace):
+        if workspace.sources.cover(path):
+            is_approved = path in found.served or Path(path) in workspace.linked_manifest
+            found.skipped += not (is_approved or os.path.islink(path))
+        elif not workspace.private.cover(path):
+            found.paths.append(path)
+    found.paths = sorted({*found.paths, *found.served})
+    return found
+
+
+def on_disk(start: Path, workspace: Workspace) -> list[str]:
+    if not start.is_dir():
+        return [str(start)] * start.exists()
+    repository = workspace.reach.snapshots
+    if start != workspace.root and start.is_relative_to(workspace.root):
+        # From the root, so that every .gitignore on the way counts.
+        paths = Git(repository, workspace.root).files(under=workspace.shown(start))
+        if inside := [
+            p for path in paths if (p := f"{workspace.root}/{path}").startswith(f"{start}/")
+        ]:
+            return inside
+    # An ignored folder is listed if it is asked for by name.
+    return [os.path.join(start, path) for path in Git(repository, start).files()]

@@ -1,0 +1,79 @@
+"""What the agent is given for a turn on this server; agent/host.py has the protocol."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from loomweb.agent.events import (
+    Event,
+    PermissionAnswer,
+    PermissionRequest,
+)
+from loomweb.agent.host import Stream
+from loomweb.agent.progress import this_turn
+from loomweb.chat import transitions
+from loomweb.chat.database import in_database
+from loomweb.chat.history import History
+from loomweb.chat.live import LiveText
+from loomweb.chat.models import Chat
+from loomweb.chat.setup import still_approved
+from loomweb.chat.transitions import Opening
+from loomweb.instructions.approved import Instructions
+
+
+class ChatHost:
+    output_schema: Mapping[str, Any] | None = None
+
+    def __init__(self, opening: Opening) -> None:
+        self.opening, self.chat, self.reach = opening, opening.chat, opening.reach
+        self.narrowed = opening.instructions
+        self.events: Sequence[Event] = opening.history.events
+        self.live = LiveText(self.chat.id, opening.history.seq)
+        # The turn's watcher looks at the chat when the first is set, and sets the second.
+        self.look_again, self.answered = asyncio.Event(), asyncio.Event()
+
+    async def instructions(self) -> Instructions:
+        self.narrowed = self.narrowed.narrowed(await in_database(still_approved, self.chat))
+        return self.narrowed
+
+    async def emit(self, *events: Event) -> None:
+        if events:
+            self.live.supersede()
+            await self.commit(transitions.append, events)
+
+    def stream(self, stream: Stream, text: str) -> None:
+        self.live.add(stream, text)
+
+    async def read_only(self) -> bool:
+        return await in_database(Chat.objects.filter(id=self.chat.id, read_only=True).exists)
+
+    async def granted(self, tool: str) -> bool:
+        chat = await in_database(Chat.objects.filter(id=self.chat.id).first)
+        return chat is not None and tool in chat.grants
+
+    async def ask(self, request: PermissionRequest) -> PermissionAnswer:
+        asked = (
+            event.call for event in this_turn(self.events) if isinstance(event, PermissionRequest)
+        )
+        if request.call not in asked:
+            await self.emit(request)
+            await self.wait_for_the_answer()
+        answers = (event for event in reversed(self.events) if isinstance(event, PermissionAnswer))
+        return next(answer for answer in answers if answer.call == request.call)
+
+    async def commit(self, transition: Callable[..., History], *arguments: object) -> None:
+        """A stop waits for it, or the turn would not know what its own log holds."""
+        done = asyncio.ensure_future(
+            in_database(transition, self.chat.id, self.opening.runner, *arguments)
+        )
+        try:
+            await asyncio.shield(done)
+        finally:
+            history = await done
+            self.events, self.live = history.events, LiveText(self.chat.id, history.seq)
+
+    async def wait_for_the_answer(self) -> None:
+        self.answered = asyncio.Event()
+        self.look_again.set()
+        await self.answered.wait()
+        await self.commit(transitions.take_answer)

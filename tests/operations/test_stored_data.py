@@ -1,0 +1,75 @@
+"""What each release stored opens whole. The samples' keys and password were made for them alone."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.files import lay_out
+from tests.support.pages import PASSWORD, Visitor
+from tests.support.server import REPOSITORY
+
+SAMPLES = sorted((REPOSITORY / "tests/stored").iterdir())
+WAS_AT = "/srv/app"
+
+each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+
+
+def chat_in(sample):
+    header, *events = map(json.loads, (sample / "chat.jsonl").read_text().splitlines())
+    return header["id"], events
+
+
+@each_sample
+def test_the_database_and_the_store_open_whole(new_server, model, sample, tmp_path):
+    server, root = (
+        new_server(LOOMWEB_DATABASE_URL=""),
+        shutil.copytree(sample / "project", tmp_path / "app"),
+    )
+    store = (sample / "trusted-dirs.json").read_text().replace(WAS_AT, str(root))
+    lay_out(
+        server.home,
+        {"trusted-dirs.json": store, "web/audit-key": (sample / "audit-key").read_text()},
+    )
+    with closing(sqlite3.connect(server.home / "web/loomweb.sqlite3")) as database, database:
+        database.executescript((sample / "database.sql").read_text())
+        database.execute("UPDATE trust_project SET path = ?", [str(root)])
+
+    server.run("audit", "verify", "--head", (sample / "head").read_text())
+    owner, (chat, events) = server.start().owner, chat_in(sample)
+    [project] = owner.api("GET", "/projects")
+    assert (
+        project["state"] == "trusted" and (server.home / "trusted-dirs.json").read_text() == store
+    )
+    assert owner.events(chat) == events and owner.api("GET", f"/chats/{chat}")["grants"] == [
+        "write_file"
+    ]
+    assert [rule["path"] for rule in owner.api("GET", "/rules")] == ["/srv/downloads"]
+
+    owner.join(chat, after=len(events)).turn()
+    sent = model.latest.everything
+    assert (
+        all(word in sent for word in ("quince", "walnut", "borage", "lovage"))
+        and "forgotten" not in sent
+    )
+    member = Visitor(server.url)
+    member.submit("/sign-in", username="member", password=PASSWORD)
+    assert "samphire" in member.get(f"/chats/{chat}").text
+    assert "sloe" in member.get(f"/projects/{project['id']}/compare?path=AGENTS.md").text
+    assert "import." not in server.run("audit", "export").stdout
+
+
+@each_sample
+def test_the_chat_file_opens_whole(server, sample, root):
+    copy = server.run("importchat", sample / "chat.jsonl", "--project", root).stdout.strip()
+    assert server.owner.events(copy.removeprefix("/chats/")) == chat_in(sample)[1]
+
+
+@each_sample
+def test_the_backup_restores(new_server, sample):
+    server, (chat, events) = new_server(), chat_in(sample)
+    server.run("restore", sample / "backup.zip")
+    server.run("audit", "verify", "--head", (sample / "head").read_text())
+    assert server.start().owner.events(chat) == events
