@@ -92,6 +92,7 @@ ANSWERS = {
     f"GET {CHAT}/skills": "401 404 200 200 404 404",
     f"GET {CHAT}/skill": "401 404 200 200 404 404",
     f"GET {CHAT}/export": "401 404 200 200 404 404",
+    f"GET {CHAT}/model": "401 404 403 200 404 404",
     f"GET {CHAT}/files": "401 404 403 200 404 404",
     f"PATCH {CHAT}": "401 404 403 200 404 404",
     f"POST {CHAT}/fork": "401 404 403 200 404 404",

@@ -4,6 +4,7 @@ import heapq
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from asgiref.sync import async_to_sync
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Router, Schema, Status
 
@@ -12,6 +13,8 @@ from loomweb.agent.listing import files_under
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.chat import actions, archive, log
 from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.model_choice import name_for
+from loomweb.chat.model_survey import ModelState, state_of
 from loomweb.chat.models import Chat
 from loomweb.chat.overview import ChatDetail, ChatLine, SkillLine, detail_of, line_of, loaded_from
 from loomweb.chat.setup import instructions_for, reach_of
@@ -127,6 +130,12 @@ def preview_skill(request: HttpRequest, chat_id: str, name: str = "") -> SkillPr
     return SkillPreview(
         name=name, body=skill.body, html=render(skill.body), tokens=tokens(skill.body), files=files
     )
+
+
+@router.get("/chats/{chat_id}/model", response=ModelState)
+def check_model(request: HttpRequest, chat_id: str) -> ModelState:
+    """The model that the next turn will use, and the fix if it is not ready."""
+    return async_to_sync(state_of)(name_for(chat_for(person(request), chat_id, write=True)))
 
 
 @router.get("/chats/{chat_id}/files", response=list[str])

@@ -18,6 +18,7 @@ FLAGS = {
 }
 JOINERS = {"\u200c", "\u200d"}
 DIRECTION_MARKS = {"\u200e", "\u200f", "\u061c"}
+RIGHT_TO_LEFT = re.compile("[\u05d0-\u05f4\u0620-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 NEARBY = 80  # characters
 
 
@@ -53,8 +54,7 @@ def is_ordinary(text: str, start: int, end: int) -> bool:
     if run in JOINERS:
         return joins(before) and (joins(after) or not after.isalnum())
     if run in DIRECTION_MARKS:
-        nearby = text[max(start - NEARBY, 0) : end + NEARBY].replace(run, "")
-        return any(unicodedata.bidirectional(c) in ("R", "AL") for c in nearby)
+        return bool(RIGHT_TO_LEFT.search(text, max(start - NEARBY, 0), end + NEARBY))
     is_glyph_choice = len(run) == 1 and "\U000e0100" <= run <= "\U000e01ef"
     return is_glyph_choice and unicodedata.name(before or " ", "").startswith("CJK")
 

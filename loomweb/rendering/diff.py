@@ -6,12 +6,14 @@ from difflib import SequenceMatcher
 
 from django.utils.safestring import SafeString
 
+from loomweb.instructions.diffs import common_start
 from loomweb.instructions.text import lines_of
 from loomweb.rendering.source import plain_html, revealed
 
 HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 WORD = re.compile(r"\w+|\s+|.")
-COMPARED_LENGTH = 600  # of a line; comparing words takes more than linear time
+# Matching words takes more than linear time, so a longer changed stretch is marked whole.
+COMPARED_WORDS = 60
 COMPARED_LINES = 200
 ALIKE = 0.4
 
@@ -82,12 +84,22 @@ def changed_rows(removed: list[tuple[int, str]], added: list[tuple[int, str]]) -
 
 
 def marked_words(old: str, new: str) -> tuple[str, str]:
-    if max(len(old), len(new)) <= COMPARED_LENGTH:
-        before, after = WORD.findall(old), WORD.findall(new)
-        matcher = SequenceMatcher(None, before, after, autojunk=False)
-        if matcher.ratio() >= ALIKE:
-            changes = [(op != "equal", *where) for op, *where in matcher.get_opcodes()]
-            olds = [("word" * differs, "".join(before[a:b])) for differs, a, b, _, _ in changes]
-            news = [("word" * differs, "".join(after[c:d])) for differs, _, _, c, d in changes]
-            return "".join(revealed(old, olds)), "".join(revealed(new, news))
-    return plain_html(old), plain_html(new)
+    before, after = WORD.findall(old), WORD.findall(new)
+    start = common_start(before, after)
+    end = common_start(before[start:][::-1], after[start:][::-1])
+    head, tail = "".join(before[:start]), "".join(before[len(before) - end :])
+    middles = before[start : len(before) - end], after[start : len(after) - end]
+    pairs = [(head, head), *aligned(*middles), (tail, tail)]
+    if sum(len(a) for a, b in pairs if a == b) < ALIKE * min(len(old), len(new)):
+        return plain_html(old), plain_html(new)
+    olds, news = (
+        [("word" * (pair[0] != pair[1]), pair[side]) for pair in pairs] for side in (0, 1)
+    )
+    return "".join(revealed(old, olds)), "".join(revealed(new, news))
+
+
+def aligned(before: list[str], after: list[str]) -> list[tuple[str, str]]:
+    if max(len(before), len(after)) > COMPARED_WORDS:
+        return [("".join(before), "".join(after))]
+    changes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    return [("".join(before[a:b]), "".join(after[c:d])) for _, a, b, c, d in changes]

@@ -32,6 +32,11 @@ class GrowingReply:
         self.fence = ""
         self.indented_fence = False
 
+    def at_most_rendered_by(self, text: str) -> int:
+        """How many characters `add` may have to render."""
+        may_close = "\n" in text or self.line_length < LINE_START
+        return len(text) + (self.size + self.line_length if may_close else 0)
+
     def add(self, text: str) -> Redraw | None:
         """None if appending the text will do."""
         fence_before, starts_line = self.fence, self.line_length < LINE_START

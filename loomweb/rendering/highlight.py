@@ -1,5 +1,6 @@
 """Splits code into coloured spans. static/css/code.css has the classes."""
 
+import time
 from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
@@ -9,27 +10,11 @@ from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filen
 from pygments.token import STANDARD_TYPES, _TokenType
 from pygments.util import ClassNotFound
 
-CLASSES = {
-    "k",
-    "ow",
-    "nt",
-    "gh",
-    "gu",
-    "s",
-    "gi",
-    "m",
-    "nv",
-    "na",
-    "nd",
-    "nf",
-    "nc",
-    "nb",
-    "c",
-    "gd",
-}
-# Some lexers take more than linear time, so code past these sizes stays plain.
+CLASSES = frozenset("k ow nt gh gu s gi m nv na nd nf nc nb c gd".split())  # noqa: SIM905
+# Some lexers take more than linear time, so code past these limits stays plain.
 LONGEST_CODE = 48_000
 LONGEST_LINE = 1000
+SECONDS_A_CHARACTER = 20e-6  # of CPU; several times what ordinary code takes
 
 
 @lru_cache(maxsize=256)
@@ -63,14 +48,18 @@ def class_of(token: _TokenType | None) -> str:
 
 def spans(code: str, lexer: Lexer | None) -> list[tuple[str, str]]:
     """(class, text) pairs that add up to exactly `code`."""
-    if lexer and len(code) <= LONGEST_CODE and max(map(len, code.split("\n"))) <= LONGEST_LINE:
-        found = [(class_of(token), text) for token, text in lexer.get_tokens(code)]
-        joined = "".join(text for _, text in found)
-        if joined == code + "\n":  # a lexer needs a last line end, and adds it
-            found[-1] = found[-1][0], found[-1][1][:-1]
-        if joined in (code, code + "\n"):
-            return found
-    return [("", code)]
+    plain = [("", code)]
+    if not lexer or len(code) > LONGEST_CODE or max(map(len, code.split("\n"))) > LONGEST_LINE:
+        return plain
+    found, deadline = [], time.thread_time() + SECONDS_A_CHARACTER * (len(code) + 2000)
+    for token, text in lexer.get_tokens(code):
+        found.append((class_of(token), text))
+        if len(found) % 16 == 0 and time.thread_time() > deadline:
+            return plain
+    joined = "".join(text for _, text in found)
+    if joined == code + "\n":  # a lexer needs a last line end, and adds it
+        found[-1] = found[-1][0], found[-1][1][:-1]
+    return found if joined in (code, code + "\n") else plain
 
 
 def span(name: str, text: str) -> str:

@@ -13,7 +13,7 @@ from mdit_py_plugins.tasklists import tasklists_plugin
 
 from loomweb.rendering.highlight import highlighted
 
-DEEPEST = 40
+DEEPEST = 20
 # The inline parser takes more than linear time, so a longer run is parsed piece by piece.
 LONGEST_INLINE = 4000
 LINKABLE = re.compile(r"https?://|mailto:", re.I)
@@ -117,7 +117,7 @@ def task_box(renderer: object, tokens: Tokens, index: int, options: object, env:
 
 # A reference definition would vanish from the page, and can be used to multiply a long URL.
 parser = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": DEEPEST + 10})
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": DEEPEST + 4})
     .enable(["table", "strikethrough"])
     .disable("reference")
     .use(tasklists_plugin)

@@ -53,11 +53,14 @@ WORDING = {
 }
 
 
-def choices_for(policy: Policy, has_chat: bool) -> list[tuple[Choice, Wording]]:
+def choices_for(policy: Policy, has_items: bool, has_chat: bool) -> list[tuple[Choice, Wording]]:
     alone = policy.required == 1 and not policy.barred
     possible = {
-        Choice.ALWAYS: not policy.barred,
-        Choice.CHAT: alone and has_chat,
+        Choice.ALWAYS: has_items and not policy.barred,
+        Choice.CHAT: alone and has_items and has_chat,
         Choice.FOLLOW: alone,
     }
-    return [(choice, words) for choice, words in WORDING.items() if possible.get(choice, True)]
+    offered = [choice for choice in WORDING if possible.get(choice, True)]
+    if Choice.ALWAYS not in offered:  # the first is preselected, and must not be `follow`
+        offered.sort(key=lambda choice: choice != Choice.NO)
+    return [(choice, WORDING[choice]) for choice in offered]

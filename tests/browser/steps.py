@@ -12,13 +12,20 @@ def composer(page):
     return page.get_by_role("textbox", name="Message")
 
 
+def once_loaded(locator):
+    """After a navigation an element can be there before the page's scripts are."""
+    locator.wait_for()
+    locator.page.wait_for_load_state()
+    return locator
+
+
 def say(page, text):
-    composer(page).fill(text)
+    once_loaded(composer(page)).fill(text)
     composer(page).press("Enter")
 
 
 def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
+    once_loaded(page.get_by_role(role, name=name, exact=True)).click()
 
 
 def accept_invitation(page, link):

@@ -287,3 +287,23 @@ def test_older_events_load_on_scrolling_with_their_cards_whole(page, open_chat, 
         page.wait_for_timeout(50)
     expect(page.locator(".bubble")).to_have_text([f"message {number}" for number in range(25)])
     expect(page.locator(".outcome")).to_have_text(["done"] * 25)
+
+
+def test_a_teammates_turn_in_the_project_shows_and_a_shared_chat_has_no_controls(
+    server, teammate, page, visit_chat, model, pause
+):
+    project = visit_chat().project
+    server.owner.api("PUT", f"/projects/{project}/members/teammate", role="member")
+    theirs = teammate.new_chat(project)
+    model.script(Reply("one two", [("bash", {"command": "true"})], pause=pause))
+    theirs.send("send", text="Their task")
+    expect(page.locator(".talk-head")).to_contain_text(
+        "ollama:scripted · teammate also working here"
+    )
+    teammate.api("PATCH", f"/chats/{theirs.id}", shared=True)
+    page.get_by_role("link", name="Their task").click()
+    expect(reply(page)).to_have_text("one")
+    pause.set()
+    expect(page.locator(".command-text")).to_be_visible()
+    expect(page.get_by_role("button", name="Allow once").or_(composer(page))).to_have_count(0)
+    theirs.send("stop")

@@ -187,12 +187,17 @@ def test_the_first_five_minutes_by_keyboard_alone(start_server, new_page, model)
     assert model.latest.last.startswith("exit status 0") and "Ran 1 test" in model.latest.last
 
 
-def test_with_no_model_server_the_embedded_model_is_one_click_away(start_server, new_page, model):
+def test_with_no_model_server_the_embedded_model_is_one_click_away(
+    start_server, new_page, model, root
+):
     server = start_server(
         LOOMWEB_MODEL="", OLLAMA_HOST=f"127.0.0.1:{free_port()}", HF_ENDPOINT=model.url
     )
     page = new_page(server)
     page.goto(server.sign_in_link)
+    page.goto(f"/chats/{server.owner.new_chat(server.owner.register(root)).id}")
+    expect(page.locator("#no-model")).to_contain_text("No model is set up")
+    page.goto("/")
     press(page, "Choose a model", "link")
     expect(page.get_by_text("Start it with")).to_be_visible()
     press(page, "Download (2.7 GB)")

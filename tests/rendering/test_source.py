@@ -1,5 +1,8 @@
+import re
+
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
+from loomweb.rendering import highlight
 from loomweb.rendering.diff import diff_html
 from loomweb.rendering.source import source_html
 
@@ -25,3 +28,14 @@ def test_a_diff_marks_changed_words_and_numbers_lines():
 def test_a_line_that_looks_like_a_header_is_shown_as_a_change():
     html = diff_html(file_diff(File("f", b"-- a/x\n"), File("f", b"++ b/<i>\n")))
     assert html.count("diff-file") == 1 and "&lt;" in html and "<i>" not in html
+
+
+def test_one_changed_word_is_marked_in_a_long_line():
+    old, new = (File("f", f"{'word ' * 500}{w}{' word' * 500}".encode()) for w in ("run", "skip"))
+    assert re.findall('"word">(.*?)<', diff_html(file_diff(old, new))) == ["run", "skip"]
+
+
+def test_code_that_uses_up_its_time_is_shown_plain_and_whole(monkeypatch):
+    monkeypatch.setattr(highlight, "SECONDS_A_CHARACTER", -1)
+    code = "x /* y\n" * 100
+    assert highlight.spans(code, highlight.lexer_named("go")) == [("", code)]

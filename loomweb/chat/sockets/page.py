@@ -40,7 +40,7 @@ class PageSocket(ChatSocket):
         if stream != "text":
             await super().send_delta(stream, text)
             return
-        is_quick = len(text) < QUICK_CHARACTERS
+        is_quick = self.reply.at_most_rendered_by(text) < QUICK_CHARACTERS
         redraw = self.reply.add(text) if is_quick else await asyncio.to_thread(self.reply.add, text)
         await self.send_frame("delta", text=text, **(vars(redraw) if redraw else {}))
 

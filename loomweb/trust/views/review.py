@@ -71,7 +71,7 @@ def review_page(
     context = {
         "rows": rows,
         "chat": chat_in(request),
-        "choices": choices_for(sight.tally.policy, has_chat=bool(chat_in(request))),
+        "choices": choices_for(sight.tally.policy, bool(rows), has_chat=bool(chat_in(request))),
         "refusal": refusal,
         "meanwhile": before.diff,
         "comment": request.POST.get("comment", ""),

@@ -4,6 +4,7 @@ import { Socket } from "../socket.js";
 import { isComposing } from "../suggestions.js";
 import { edit, giveBack, send } from "./composer.js";
 import "./list.js";
+import "./model.js";
 import { connectOutbox, settle } from "./outbox.js";
 import { answerRequests } from "./permission.js";
 import { toTheEnd } from "./scrolling.js";

@@ -21,8 +21,8 @@ watch("state", (state) => {
   const title = state.title || "New chat";
   byId("title").textContent = title;
   setTitle(title);
-  const others = state.others_running.length && `${state.others_running.join(", ")} also working here`;
-  byId("about").textContent = ["", ...[state.model, others].filter(Boolean)].join(" · ");
+  const others = state.others_running.join(", ");
+  byId("about").textContent = others && ` · ${others} also working here`;
   byId("read-only-badge").hidden = !state.read_only;
   byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;

@@ -1,0 +1,19 @@
+// Names the chat's model, and says before a message is typed that it is not ready.
+import { api } from "../api.js";
+import { byId } from "../dom.js";
+import { chat, watch } from "./store.js";
+
+let checked = null;
+
+async function check() {
+  const { name, trouble } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
+  byId("model").textContent = name ? ` · ${name}` : "";
+  byId("no-model").hidden = !trouble;
+  byId("no-model").querySelector("p").textContent = trouble ?? "";
+}
+
+watch("state", ({ model, state }) => {
+  const mayBeFixed = !byId("no-model").hidden && state === "idle";
+  if (chat.isAuthor && (model !== checked || mayBeFixed)) check();
+  checked = model;
+});
