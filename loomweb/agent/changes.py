@@ -8,11 +8,12 @@ from typing import Literal
 from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult, Undone
 from loomweb.agent.host import Reach
 from loomweb.agent.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
-from loomweb.agent.workspace import ToolError, Workspace, real
+from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.agent.writing import remove_file, replace_file, replace_with_link
 from loomweb.errors import BadInput
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
+from loomweb.instructions.paths import real
 from loomweb.instructions.text import storable
 
 LISTED_FILES = 100

@@ -5,8 +5,9 @@ import sys
 from enum import Enum
 from pathlib import Path
 
-from loomweb.agent.workspace import Workspace, real
+from loomweb.agent.workspace import Workspace
 from loomweb.instructions.items import Skill
+from loomweb.instructions.paths import real
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")

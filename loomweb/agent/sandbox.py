@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from loomweb.agent.mounts import SYSTEM, Access, mounts_for
-from loomweb.agent.workspace import Workspace, real
+from loomweb.agent.workspace import Workspace
+from loomweb.instructions.paths import real
 
 Mounts = Sequence[tuple[Path, Access]]
 

@@ -11,6 +11,7 @@ from loomweb.agent.host import Reach
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.instructions.nofollow import open_file
+from loomweb.instructions.paths import real
 
 LARGEST_FILE = 32 * 1024 * 1024
 UNAPPROVED = "it is part of the project's instructions, and is not approved. The user can review it"
@@ -26,10 +27,6 @@ class Served:
 
     file: File
     digests: tuple[str, ...]
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def within(path: Path, folders: tuple[Path, ...]) -> bool:

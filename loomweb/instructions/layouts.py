@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loomweb.instructions.disk import spelling_in
+from loomweb.instructions.paths import real
 from loomweb.instructions.text import storable
 
 USUAL_PLACES = (".loom/skills", ".agents/skills", ".claude/skills", ".github/skills", "skills")
@@ -57,10 +58,6 @@ def spelt(root: Path, relative: str) -> str | None:
             return None
         names.append(name)
     return "/".join(names)
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def is_skill(folder: Path) -> bool:
