@@ -64,7 +64,10 @@ def write_backup(target: Path) -> None:
     current_key()
     loader = MigrationExecutor(connection).loader
     migrations = [key for key in loader.graph.leaf_nodes() if key[0] in APPS]
-    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
+    with (
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder,
+        tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
+    ):
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as backup:
             about = {"format": FORMAT, "loomweb": __version__, "migrations": migrations}
             backup.writestr("backup.json", json.dumps(about, indent=2))
@@ -79,7 +82,8 @@ def write_backup(target: Path) -> None:
                             file.write(json.dumps(row, default=plain).encode() + b"\n")
         draft.flush()
         os.fsync(draft.fileno())
-        os.link(draft.name, target)  # it fails rather than replace a file
+        target.touch(exist_ok=False)  # never replace a file that has appeared meanwhile
+        os.replace(draft.name, target)
 
 
 def rows_of(table: Table) -> Iterator[dict[str, Any]]:
