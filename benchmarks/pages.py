@@ -15,7 +15,8 @@ from tests.support.files import lay_out
 
 def measure(rig: Rig) -> Iterator[Figure]:
     with rig.loomweb() as server, sync_playwright() as playwright:
-        owner, page = server.owner, chromium.launch(playwright).new_page(base_url=server.url)
+        owner, browser = server.owner, chromium.launch(playwright)
+        page = browser.new_page(base_url=server.url)
         page.goto(server.sign_in_link)
 
         def chat_of(events: int) -> str:
@@ -34,9 +35,11 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
         long, short = opening(".reply", chat_of(5000), chat_of(50))
         yield Figure("opening a chat of 5,000 events against 50", long, short, "ms", 2)
+        uncached = browser.new_page(storage_state=page.context.storage_state())
+        uncached.goto(page.url, wait_until="networkidle")
         yield Figure(
             "the chat page's script and style, against the budget",
-            sum(chromium.script_and_style_sizes(page)) / 1000,
+            sum(chromium.script_and_style_sizes(uncached)) / 1000,
             100,
             "KB",
             1,

@@ -33,6 +33,6 @@ def launch(playwright):
 
 def script_and_style_sizes(page):
     entries = page.evaluate("performance.getEntriesByType('resource').map(e => e.toJSON())")
-    return [
-        entry["decodedBodySize"] for entry in entries if entry["name"].endswith((".js", ".css"))
-    ]
+    sizes = [e["decodedBodySize"] for e in entries if e["name"].endswith((".js", ".css"))]
+    assert sizes and all(sizes), "a cached file has no size: measure a browser's first visit"
+    return sizes
