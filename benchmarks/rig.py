@@ -1,5 +1,6 @@
 """Starts what is measured, and reads its cost."""
 
+import html
 import json
 import subprocess
 import sys
@@ -108,10 +109,13 @@ def asking(shape: str, tokens: int, rate: int = 0) -> str:
 def page_turn(socket: Any, text: str) -> str:
     """One turn on the page's socket, so that Markdown is rendered. Gives the reply."""
     socket.send(json.dumps({"type": "send", "text": text}))
-    reply = []
+    events = []
     while not ends_turn(frame := json.loads(socket.recv(120))):
-        reply += [frame["text"]] if frame["type"] == "delta" else []
-    return "".join(reply)
+        events += frame.get("events", [])
+    events += frame["events"]
+    # Not from the deltas: on this socket, the finished reply replaces the last of them.
+    [reply] = [event["html"] for event in events if event["type"] == "assistant_message"]
+    return html.unescape(reply.partition('data-copy="')[2].partition('"')[0])
 
 
 def ends_turn(frame: dict[str, Any]) -> bool:
