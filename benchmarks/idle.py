@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from websockets.sync.client import connect
-
 from benchmarks.growth import skills
-from benchmarks.rig import Figure, Rig, cpu_for, memory_of, page_address
+from benchmarks.rig import Figure, Rig, cpu_for, memory_of
 from tests.support.files import lay_out
+from tests.support.pages import Visitor
 
 SECONDS = 20
 
@@ -17,14 +16,14 @@ SECONDS = 20
 def cost_of(rig: Rig, pages: int) -> tuple[float, float]:
     """Milliseconds of CPU a second, and MiB."""
     with rig.loomweb() as server, ExitStack() as sockets:
-        owner, pid = server.owner, server.process.pid
-        project = owner.register(lay_out(rig.new_folder(), skills(10)))
-        owner.decide(project)
+        person, pid = server.add_user("reader", "--admin"), server.process.pid
+        browser = Visitor(server.url).accept(person.invitation)
+        project = person.register(lay_out(rig.new_folder(), skills(10)))
+        person.decide(project)
         for _ in range(pages):
-            chat = owner.api("POST", "/chats", project=project)["id"]
-            for address in (page_address(server, chat), f"ws://127.0.0.1:{server.port}/ws/updates"):
-                opening = connect(address, additional_headers=owner.headers, proxy=None)
-                sockets.enter_context(opening).recv(30)
+            chat = person.api("POST", "/chats", project=project)["id"]
+            for route in (f"/ws/chats/{chat}/page", "/ws/updates"):
+                sockets.enter_context(browser.socket(route)).recv(30)
         time.sleep(5)
         return cpu_for(pid, partial(time.sleep, SECONDS)) / SECONDS * 1000, memory_of(pid)
 

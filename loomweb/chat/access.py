@@ -13,12 +13,12 @@ from loomweb.instructions.text import storable
 from loomweb.trust.access import current_memberships
 
 
-def visible_to(user: User) -> QuerySet[Chat]:
-    projects = current_memberships().filter(user=user).values("project")
+def visible_to(user_id: int) -> QuerySet[Chat]:
+    projects = current_memberships().filter(user=user_id).values("project")
     shared = Q(shared=True) & Exists(
         current_memberships().filter(user=OuterRef("author"), project=OuterRef("project"))
     )
-    chats = Chat.objects.filter(Q(author=user) | shared, project__in=projects)
+    chats = Chat.objects.filter(Q(author=user_id) | shared, project__in=projects)
     return chats.select_related("project", "author").order_by("-updated")
 
 
@@ -43,7 +43,7 @@ def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
 
 def chats_of(user: User, search: str = "") -> QuerySet[Chat]:
     """The user's own, newest first. Each word must be in the title or in a message."""
-    chats = visible_to(user).filter(author=user)
+    chats = visible_to(user.pk).filter(author=user)
     for word in storable(search).split()[:10]:
         said = Entry.objects.filter(
             chat=OuterRef("id"),
@@ -61,4 +61,4 @@ def as_in_frame(word: str) -> str:
 
 
 def shared_with(user: User) -> QuerySet[Chat]:
-    return visible_to(user).exclude(author=user)
+    return visible_to(user.pk).exclude(author=user)

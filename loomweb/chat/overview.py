@@ -60,6 +60,10 @@ class Loaded(BaseModel):
     skills: list[SkillLine]
 
 
+def shown_state(state: str, asking: str) -> State:
+    return State.RUNNING if state == State.WAITING and not asking else State(state)
+
+
 def line_of(chat: Chat) -> ChatLine:
     return ChatLine(
         id=chat.id,
@@ -67,9 +71,7 @@ def line_of(chat: Chat) -> ChatLine:
         project=chat.project_id,
         project_name=chat.project.name,
         author=chat.author.username,
-        state=State.RUNNING
-        if chat.state == State.WAITING and not chat.asking
-        else State(chat.state),
+        state=shown_state(chat.state, chat.asking),
         updated=chat.updated,
     )
 

@@ -1,18 +1,21 @@
 """What waits for an approver. It goes by each project's last look, so it reads no directory."""
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from loomweb.prepared import prepared
 from loomweb.trust.models import Approval, Project, Role
 
 
-def approved_by(user: User) -> list[Project]:
+@prepared
+def approved_by(user_id: int) -> QuerySet[Project]:
     """The projects in which the user is an approver."""
-    return list(Project.objects.filter(memberships__user=user, memberships__role=Role.APPROVER))
+    return Project.objects.filter(memberships__user=user_id, memberships__role=Role.APPROVER)
 
 
 def inbox_of(user: User) -> list[Project]:
-    projects = [project for project in approved_by(user) if project.waiting]
+    projects = [project for project in approved_by(user.pk) if project.waiting]
     if not projects:
         return []
     mine = Approval.objects.filter(project__in=projects, approver=user, voided=False)

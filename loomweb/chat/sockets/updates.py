@@ -3,15 +3,46 @@
 import asyncio
 from typing import Any
 
-from loomweb.chat.access import chats_of, shared_with
+from django.db.models import QuerySet
+
+from loomweb.chat.access import visible_to
 from loomweb.chat.bus import bus, user_topic
 from loomweb.chat.database import in_database
-from loomweb.chat.overview import line_of
+from loomweb.chat.models import Chat
+from loomweb.chat.overview import shown_state
 from loomweb.chat.sockets.base import Socket
+from loomweb.prepared import prepared
 from loomweb.trust.inbox import inbox_of
 
 LISTED = 60
 PAUSE_SECONDS = 0.1  # changes come in bursts
+
+
+def newest(chats: QuerySet[Chat]) -> QuerySet[Chat, tuple[Any, ...]]:
+    return chats.values_list("id", "title", "project", "project__name", "state", "asking")[:LISTED]
+
+
+@prepared
+def own_chats(user_id: int) -> QuerySet[Chat, tuple[Any, ...]]:
+    return newest(visible_to(user_id).filter(author=user_id).exclude(last_seq=0))
+
+
+@prepared
+def shared_chats(user_id: int) -> QuerySet[Chat, tuple[Any, ...]]:
+    return newest(visible_to(user_id).exclude(author=user_id))
+
+
+def lines(rows: list[tuple[Any, ...]]) -> list[dict[str, object]]:
+    return [
+        {
+            "id": str(id),
+            "title": title,
+            "project": project,
+            "project_name": name,
+            "state": shown_state(state, asking),
+        }
+        for id, title, project, name, state, asking in rows
+    ]
 
 
 class UpdatesSocket(Socket):
@@ -34,10 +65,10 @@ class UpdatesSocket(Socket):
 
     def describe(self) -> dict[str, Any]:
         self.admit()
-        lists = {"chats": chats_of(self.user).exclude(last_seq=0), "shared": shared_with(self.user)}
-        return {"inbox": len(inbox_of(self.user))} | {
-            name: [line_of(chat).model_dump(mode="json") for chat in chats.defer("draft")[:LISTED]]
-            for name, chats in lists.items()
+        return {
+            "inbox": len(inbox_of(self.user)),
+            "chats": lines(own_chats(self.user.pk)),
+            "shared": lines(shared_chats(self.user.pk)),
         }
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:

@@ -113,6 +113,6 @@ def remove_project(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def inbox(request: HttpRequest) -> HttpResponse:
     user = person(request)
-    for project in approved_by(user):
+    for project in approved_by(user.pk):
         look(project.pk)
     return render(request, "trust/inbox.html", {"projects": inbox_of(user)})
