@@ -27,5 +27,5 @@ class RoleForm(forms.Form):
 
 
 class InvitationForm(RoleForm):
-    name = forms.CharField(max_length=150, label="User name")
+    name = forms.CharField(max_length=150, label="Username")
     email = forms.EmailField(required=False, label="Email, for single sign-on")

@@ -90,7 +90,7 @@ def check_store() -> Check:
         )
     if file.parent.exists() and not os.access(file.parent, os.W_OK):
         return Check("warn", "store", f"{file.parent} cannot be written: change its permissions")
-    return Check("ok", "store", f"{file}, with {len(entries)} entries")
+    return Check("ok", "store", f"{file}, which lists {len(entries)} folder(s)")
 
 
 def check_database() -> Check:

@@ -23,7 +23,7 @@ class RuleForm(PathForm):
 
 
 class MemberForm(forms.Form):
-    username = forms.CharField(label="User name")
+    username = forms.CharField()
     role = forms.ChoiceField(choices=Role.choices, initial=Role.MEMBER)
 
 

@@ -306,4 +306,5 @@ def test_a_teammates_turn_in_the_project_shows_and_a_shared_chat_has_no_controls
     pause.set()
     expect(page.locator(".command-text")).to_be_visible()
     expect(page.get_by_role("button", name="Allow once").or_(composer(page))).to_have_count(0)
+    expect(page.get_by_role("link", name="Their task").locator(".badge")).to_have_text("Waiting")
     theirs.send("stop")

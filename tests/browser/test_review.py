@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import REFUSED, press
+from tests.browser.steps import REFUSED, accept_invitation, press
 from tests.support.files import lay_out, skill_files
 
 
@@ -89,3 +89,16 @@ def test_any_two_versions_are_compared_and_one_is_withdrawn(server, page, root):
     page.get_by_role("button", name="Withdraw").first.click()
     expect(page.get_by_text("Withdrawn.")).to_be_visible()
     assert statuses(server, project) == ["changed"]
+
+
+def test_a_member_is_offered_reading_and_leaving_but_not_deciding(server, new_page, open_chat):
+    project = open_chat({"AGENTS.md": "Use tabs."}, decision=None).project
+    member = server.add_user("leaver")
+    server.owner.api("PUT", f"/projects/{project}/members/leaver", role="member")
+    page = accept_invitation(new_page(server), member.invitation)
+    page.goto(f"/projects/{project}")
+    expect(page.get_by_role("link", name="Read it")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "Leave")
+    expect(page).to_have_url("/projects")
+    assert member.api("GET", "/projects") == []

@@ -100,13 +100,13 @@ def test_a_team_approves_together_and_an_admin_traces_and_withdraws(
     pages = {}
     for name, options in (("member", {}), ("approver", {"viewport": PHONE, "has_touch": True})):
         admin.goto("/people")
-        admin.get_by_label("User name").fill(name)
+        admin.get_by_label("Username").fill(name)
         press(admin, "Invite")
         pages[name] = accept_invitation(
             new_page(server, **options), admin.locator("[data-secret]").inner_text()
         )
         admin.goto(f"/projects/{project}")
-        admin.get_by_label("User name").fill(name)
+        admin.get_by_label("Username").fill(name)
         admin.get_by_label("Role").select_option(name)
         press(admin, "Add or change")
     member, phone = pages["member"], pages["approver"]

@@ -4,7 +4,7 @@ import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
 
-const GROUPS = { project: "This project", global: "Yours, in every project" };
+const GROUPS = { project: "This project", global: "In every project" };
 const filter = byId("skill-filter");
 const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
 let waved = "";
