@@ -153,7 +153,8 @@ class Endpoint:
         cause = "" if isinstance(error, httpx.ConnectError) else f" ({described(error)})"
         if "SSL" in str(error):
             cause = f" ({error})"
-        return ModelError(self.redacted(f"Cannot reach {self.where}{cause}. {self.if_down}"))
+        where = re.sub("^The ", "the ", self.where)
+        return ModelError(self.redacted(f"Cannot reach {where}{cause}. {self.if_down}"))
 
     @property
     def where(self) -> str:

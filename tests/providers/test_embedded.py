@@ -41,7 +41,8 @@ def test_the_embedded_model_answers_needs_a_key_restarts_and_ends_with_the_serve
     )
 
     child.kill()
-    wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE)
+    # It shows as a zombie while its other threads are still ending.
+    wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE and child.num_threads() == 1)
     assert first_words(chat).strip()
     [child] = psutil.Process(server.process.pid).children()
     server.kill()

@@ -157,6 +157,9 @@ async def test_a_server_that_is_down_names_the_fix(ask, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
     with pytest.raises(ModelError, match=r"Cannot reach Ollama at .* `ollama serve`"):
         await ask("ollama")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{free_port()}/v1")
+    with pytest.raises(ModelError, match=r"Cannot reach the OpenAI-.* OPENAI_BASE_URL"):
+        await ask("openai")
 
 
 async def test_an_unknown_model_names_the_fix(ask, model):
