@@ -10,7 +10,7 @@ from loomweb.chat import queries
 from loomweb.chat.models import Chat, Entry
 from loomweb.errors import NotAllowed, NotFound
 from loomweb.instructions.text import storable
-from loomweb.trust.access import current_memberships
+from loomweb.trust.access import current_memberships, membership_of
 
 
 def visible_to(user_id: int) -> QuerySet[Chat]:
@@ -26,7 +26,7 @@ def may_see(user: User, chat: Chat) -> bool:
     people = {user.pk, chat.author_id}
     if len(people) > 1 and not chat.shared:
         return False
-    return all(queries.membership_of(person, chat.project_id) for person in people)
+    return all(membership_of(person, chat.project_id) for person in people)
 
 
 def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
@@ -41,9 +41,9 @@ def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
     return chat
 
 
-def chats_of(user: User, search: str = "") -> QuerySet[Chat]:
+def chats_of(user_id: int, search: str = "") -> QuerySet[Chat]:
     """The user's own, newest first. Each word must be in the title or in a message."""
-    chats = visible_to(user.pk).filter(author=user)
+    chats = visible_to(user_id).filter(author=user_id)
     for word in storable(search).split()[:10]:
         said = Entry.objects.filter(
             chat=OuterRef("id"),
@@ -60,5 +60,5 @@ def as_in_frame(word: str) -> str:
     return "".join(f"\\{c}" if c.isascii() and not c.isalnum() else c for c in spelt)
 
 
-def shared_with(user: User) -> QuerySet[Chat]:
-    return visible_to(user.pk).exclude(author=user)
+def shared_with(user_id: int) -> QuerySet[Chat]:
+    return visible_to(user_id).exclude(author=user_id)

@@ -66,7 +66,9 @@ def as_seen_by(request: HttpRequest, chat: Chat, events: list[log.Logged]) -> li
 def list_chats(request: HttpRequest, search: str = "", shared: bool = False) -> list[ChatLine]:
     """Your own, newest first, or with `shared` those that others share with you."""
     user = person(request)
-    return list(map(line_of, (shared_with(user) if shared else chats_of(user, search))[:LISTED]))
+    return list(
+        map(line_of, (shared_with(user.pk) if shared else chats_of(user.pk, search))[:LISTED])
+    )
 
 
 @router.post("/chats", response=ChatDetail)

@@ -137,7 +137,7 @@ async def fork(turn: "Turn", argument: str) -> list[Event]:
 
 @command("/resume", "find an earlier chat", "[words]")
 async def resume(turn: "Turn", words: str) -> list[Event]:
-    others = chats_of(turn.chat.author, words).exclude(id=turn.chat.id).exclude(title="")
+    others = chats_of(turn.chat.author_id, words).exclude(id=turn.chat.id).exclude(title="")
     found = await in_database(lambda: list(others[:20]))
     lines = [f"{chat.updated:%Y-%m-%d}  {chat.title}  {chat.get_absolute_url()}" for chat in found]
     return [Notice(text="\n".join(lines) or "No other chat was found.", kind="private")]

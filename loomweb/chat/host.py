@@ -11,11 +11,10 @@ from loomweb.agent.events import (
 )
 from loomweb.agent.host import Stream
 from loomweb.agent.progress import this_turn
-from loomweb.chat import transitions
+from loomweb.chat import queries, transitions
 from loomweb.chat.database import in_database
 from loomweb.chat.history import History
 from loomweb.chat.live import LiveText
-from loomweb.chat.models import Chat
 from loomweb.chat.setup import still_approved
 from loomweb.chat.transitions import Opening
 from loomweb.instructions.approved import Instructions
@@ -45,11 +44,11 @@ class ChatHost:
         self.live.add(stream, text)
 
     async def read_only(self) -> bool:
-        return await in_database(Chat.objects.filter(id=self.chat.id, read_only=True).exists)
+        return any(now.read_only for now in await in_database(queries.chat_with_id, self.chat.id))
 
     async def granted(self, tool: str) -> bool:
-        chat = await in_database(Chat.objects.filter(id=self.chat.id).first)
-        return chat is not None and tool in chat.grants
+        found = await in_database(queries.chat_with_id, self.chat.id)
+        return any(tool in now.grants for now in found)
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         asked = (

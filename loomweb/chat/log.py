@@ -88,6 +88,11 @@ def after(chat_id: UUID, seq: int) -> list[Logged]:
     return between(chat_id, seq, seq + PAGE)
 
 
+def before(chat_id: UUID, seq: int, count: int) -> list[Logged]:
+    """Oldest first."""
+    return between(chat_id, seq - count - 1, seq - 1)
+
+
 def between(chat_id: UUID, after: int, last: int) -> list[Logged]:
     return [Logged(*row) for row in queries.entries_between(chat_id, after, last)]
 

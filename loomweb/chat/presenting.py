@@ -61,9 +61,9 @@ def as_text(value: object) -> str:
 
 def page_before(chat_id: UUID, seq: int) -> list[Logged]:
     """It starts outside any tool call, so that no card is split between two pages."""
-    page = log.between(chat_id, seq - PAGE - 1, seq - 1)
+    page = log.before(chat_id, seq, PAGE)
     while page and page[0].type in PART_OF_A_CALL:
-        if not (earlier := log.between(chat_id, page[0].seq - PAGE - 1, page[0].seq - 1)):
+        if not (earlier := log.before(chat_id, page[0].seq, PAGE)):
             break
         starts = [
             index for index, logged in enumerate(earlier) if logged.type not in PART_OF_A_CALL

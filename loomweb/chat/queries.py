@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, State
 from loomweb.prepared import prepared
-from loomweb.trust.access import current_memberships, project_with_id
+from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership, Project
 
 Rows = QuerySet[Any, tuple[int, str, str]]
@@ -37,15 +37,6 @@ def whole_chat(chat_id: UUID) -> Chat | None:
             chat.project, [chat.author] = project, user_with_id(chat.author_id)
             return chat
     return None
-
-
-@prepared
-def membership_of(user_id: int, project_id: int) -> Texts:
-    return (
-        current_memberships()
-        .filter(user=user_id, project=project_id)
-        .values_list("role", flat=True)
-    )
 
 
 @prepared

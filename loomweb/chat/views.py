@@ -28,8 +28,8 @@ def home(request: HttpRequest) -> HttpResponse:
         "model": async_to_sync(state_of)(model_choice.preferred(user.pk)),
         "projects": Project.objects.filter(memberships__user=user),
         "search": search,
-        "chats": chats_of(user, search).exclude(last_seq=0)[:100],
-        "shared": shared_with(user)[:20],
+        "chats": chats_of(user.pk, search).exclude(last_seq=0)[:100],
+        "shared": shared_with(user.pk)[:20],
         "form": PathForm(),
     }
     return render(request, "chat/home.html", context)

@@ -17,10 +17,15 @@ def current_memberships() -> QuerySet[Membership]:
     return Membership.objects.filter(user__is_active=True, project__removed=False)
 
 
+@prepared
+def membership_of(user_id: int, project_id: int) -> QuerySet[Membership, str]:
+    own = current_memberships().filter(user=user_id, project=project_id)
+    return own.values_list("role", flat=True)
+
+
 def role_of(user: User, project: Project) -> Role | None:
     """An admin has no role until appointed."""
-    roles = current_memberships().filter(project=project, user=user).values_list("role", flat=True)
-    return next(map(Role, roles), None)
+    return next(map(Role, membership_of(user.pk, project.pk)), None)
 
 
 def member_ids(project_id: int) -> set[int]:

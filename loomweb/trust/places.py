@@ -6,6 +6,7 @@ from pathlib import Path
 from django.conf import settings
 
 from loomweb.errors import BadInput, NotAllowed
+from loomweb.instructions.paths import real
 from loomweb.instructions.text import storable
 from loomweb.instructions.typed_paths import require_directory, tidied, typed_path
 
@@ -37,7 +38,7 @@ def completions(typed: str, hidden: list[Path]) -> list[str]:
     """Folders whose path starts as typed. Nothing inside a `hidden` folder is listed."""
     text = tidied(storable(typed)) or ("/" if settings.TEAM_SERVER else "~/")
     head, slash, start = text.rpartition("/")
-    folder = Path(os.path.realpath(os.path.expanduser(head + slash)))
+    folder = real(Path(os.path.expanduser(head + slash)))
     if not os.path.isabs(os.path.expanduser(head + slash)):
         return []
     if not within_roots(folder):
@@ -52,7 +53,7 @@ def completions(typed: str, hidden: list[Path]) -> list[str]:
     for name in names:
         wanted = name.lower().startswith(start.lower()) and (start or not name.startswith("."))
         if wanted and storable(name) == name and os.path.isdir(folder / name):
-            found += [f"{head}/{name}/"] * within_roots(Path(os.path.realpath(folder / name)))
+            found += [f"{head}/{name}/"] * within_roots(real(folder / name))
         if len(found) == SUGGESTIONS:
             break
     return found

@@ -15,6 +15,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from loomweb.instructions.nofollow import open_file
+from loomweb.instructions.paths import real
 from loomweb.instructions.text import decode
 
 NAME = "trusted-dirs.json"
@@ -38,7 +39,7 @@ def verdict_of(entry: str) -> bool | None:
 
 def store_file() -> Path | None:
     # A link, as dotfile managers make, is written through.
-    return Path(os.path.realpath(settings.LOOM_HOME / NAME)) if settings.LOOM_HOME else None
+    return real(settings.LOOM_HOME / NAME) if settings.LOOM_HOME else None
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from loomweb.chat.access import visible_to
+from loomweb.chat.access import chats_of, shared_with
 from loomweb.chat.bus import bus, user_topic
 from loomweb.chat.database import in_database
 from loomweb.chat.models import Chat
@@ -24,12 +24,12 @@ def newest(chats: QuerySet[Chat]) -> QuerySet[Chat, tuple[Any, ...]]:
 
 @prepared
 def own_chats(user_id: int) -> QuerySet[Chat, tuple[Any, ...]]:
-    return newest(visible_to(user_id).filter(author=user_id).exclude(last_seq=0))
+    return newest(chats_of(user_id).exclude(last_seq=0))
 
 
 @prepared
 def shared_chats(user_id: int) -> QuerySet[Chat, tuple[Any, ...]]:
-    return newest(visible_to(user_id).exclude(author=user_id))
+    return newest(shared_with(user_id))
 
 
 def lines(rows: list[tuple[Any, ...]]) -> list[dict[str, object]]:
