@@ -24,7 +24,7 @@ from benchmarks.rig import (
     page_address,
     page_turn,
 )
-from tests.support.files import lay_out
+from tests.support.files import committed, lay_out
 from tests.support.server import REPOSITORY
 
 VERSION = "1.19.5"
@@ -102,10 +102,8 @@ def costs(say: Say, pid: int) -> tuple[float, float, float]:
 
 
 def project(rig: Rig, in_git: bool) -> Path:
-    folder = lay_out(rig.new_folder(), {"main.py": "print('hello')\n"})
-    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
-    for step in (["init"], ["add", "-A"], [*identity, "commit", "-m", "Start"]) if in_git else ():
-        subprocess.run(["git", *step], cwd=folder, check=True, capture_output=True)
+    folder, files = rig.new_folder(), {"main.py": "print('hello')\n"}
+    (committed if in_git else lay_out)(folder, files)
     return folder
 
 

@@ -9,22 +9,9 @@ import pytest
 
 from loomweb.agent.mounts import Access
 from loomweb.agent.sandbox import seatbelt
-from tests.support.files import lay_out, skill_files
+from tests.support.files import committed, git, lay_out, skill_files
 from tests.support.model_server import calling
 from tests.support.server import of_type, text_of, wait_for
-
-
-def git(root, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    return subprocess.run(
-        ["git", *identity, *arguments], cwd=root, check=True, capture_output=True, text=True
-    ).stdout
-
-
-def committed(root, files):
-    git(lay_out(root, files), "init", "-q")
-    git(root, "add", "-A")
-    git(root, "commit", "-qm", "Start")
 
 
 def sleepers(server):

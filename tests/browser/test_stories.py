@@ -1,11 +1,10 @@
 import re
-import subprocess
 import threading
 
 from playwright.sync_api import expect
 
 from tests.browser.steps import PHONE, accept_invitation, composer, press, say
-from tests.support.files import lay_out, skill_files
+from tests.support.files import git, lay_out, skill_files
 from tests.support.hub import publish
 from tests.support.model_server import Reply, calling
 from tests.support.services import free_port
@@ -16,15 +15,6 @@ OFFER = (
     | skill_files("release", "Step: walnut.")
     | skill_files("tidy")
 )
-
-
-def git(folder, *arguments):
-    subprocess.run(
-        ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
 
 
 def cloned(folder):
