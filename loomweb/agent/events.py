@@ -49,6 +49,7 @@ class ToolCall(Event):
     name: str
     arguments: dict[str, Any]
     malformed: str = ""  # why the arguments could not be read
+    repairs: tuple[str, ...] = ()  # how the call differs from what the model wrote
 
 
 class PermissionRequest(Event):
@@ -80,6 +81,7 @@ class ToolResult(Event):
     skill: str = ""  # the skill that the call loaded
     edits: str = ""  # names the list of files that it changed, in the project's snapshots
     closes: bool = False  # no further tool runs in this turn
+    seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
 
 
 class FileChange(BaseModel):

@@ -4,7 +4,14 @@ from loomweb.agent.asking import Asking
 from loomweb.agent.calls import run_call
 from loomweb.agent.events import AssistantMessage, Notice, Reason
 from loomweb.agent.host import Host
-from loomweb.agent.progress import is_stuck, open_calls, steps_taken, this_turn, tools_closed
+from loomweb.agent.progress import (
+    files_seen,
+    is_stuck,
+    open_calls,
+    steps_taken,
+    this_turn,
+    tools_closed,
+)
 from loomweb.agent.toolbox import Tools, tools_for
 from loomweb.agent.workspace import Workspace
 from loomweb.instructions.offer import trouble_with
@@ -30,7 +37,12 @@ async def run_turn(host: Host, model: Model) -> Reason:
         if calls := open_calls(turn):
             instructions = await host.instructions()
             workspace = Workspace(
-                host.reach, instructions, room, lambda text: host.stream("output", text), written
+                host.reach,
+                instructions,
+                room,
+                lambda text: host.stream("output", text),
+                written,
+                seen=files_seen(host.events),
             )
             await run_call(calls[0], tools, workspace, host)
         elif is_stuck(turn):

@@ -29,6 +29,11 @@ def steps_taken(turn: Sequence[Event]) -> int:
     return sum(isinstance(event, Usage) for event in turn)
 
 
+def files_seen(events: Sequence[Event]) -> dict[str, str]:
+    results = (event for event in events if type(event) is ToolResult)
+    return {path: digest for result in results for path, digest in result.seen.items()}
+
+
 def tools_closed(turn: Sequence[Event]) -> bool:
     return any(isinstance(event, ToolResult) and event.closes for event in turn)
 

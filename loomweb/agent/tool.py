@@ -21,6 +21,7 @@ class Output(BaseModel):
     digests: tuple[str, ...] = ()  # the project's items whose text it carries
     skill: str = ""
     edits: str = ""
+    seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +51,7 @@ class Workspace:
     show: Callable[[str], None] = lambda text: None  # a command's output, live
     written: set[bytes] = field(default_factory=set)  # what this turn put in instruction sources
     stopped: threading.Event = field(default_factory=threading.Event)  # for work in a thread
+    seen: Mapping[str, str] = field(default_factory=dict)  # as in the chat's results so far
 
     @property
     def root(self) -> Path:

@@ -19,7 +19,7 @@ class Message:
     text: str
     calls: tuple[Call, ...] = ()  # an assistant's
     answers: Call | None = None  # the call that a tool message is the result of
-    # Signed reasoning blocks that a provider needs back unchanged. Others ignore them.
+    # What the server needs back with this reply, in its order. Only its provider reads it.
     signed_reasoning: tuple[Mapping[str, Any], ...] = ()
 
 
@@ -63,7 +63,9 @@ class Finished:
     cut_off: bool = False  # by a length limit; there are then no calls
     input_tokens: int = 0
     output_tokens: int = 0
-    signed_reasoning: tuple[Mapping[str, Any], ...] = ()
+    signed_reasoning: tuple[Mapping[str, Any], ...] = ()  # as in `Message`
+    cached_tokens: int = 0  # a part of the input
+    refusal: str = ""  # why the model or its server declined; there are then no calls
 
 
 Part = Text | Reasoning | Retrying | Finished
