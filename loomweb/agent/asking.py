@@ -1,22 +1,22 @@
-"""One request to the model: what it holds, and logging the reply."""
+"""One request to the model: making it fit, and logging the reply."""
 
-import asyncio
-import json
-from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from datetime import date
 
+from loomweb.agent.carrying import basis_of, with_carried
 from loomweb.agent.compaction import FULL, RECENT, compact, undercount
-from loomweb.agent.events import AssistantMessage, Event, Notice, Usage
-from loomweb.agent.history import Signed, message_tokens, messages_from, request_tokens
+from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
+from loomweb.agent.history import request_tokens
 from loomweb.agent.host import Host
 from loomweb.agent.progress import logged_calls
+from loomweb.agent.requests import request_for
 from loomweb.agent.toolbox import Tools
+from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.instructions.approved import Instructions
-from loomweb.instructions.prompt import prompt_parts, system_prompt
 from loomweb.instructions.text import tokens
 from loomweb.providers.protocol import (
+    Abilities,
     ContextOverflow,
     Finished,
     Model,
@@ -30,52 +30,25 @@ from loomweb.providers.protocol import (
 TOO_LONG = "Send less, start again with /clear, or give the model a larger LOOMWEB_CONTEXT."
 
 
-class Outdated(Exception):
-    """An approval ended while a request waited to be tried again."""
-
-
-def request_for(
-    events: Sequence[Event], instructions: Instructions, tools: Tools, context: int, signed: Signed
-) -> Request:
-    messages = messages_from(events, instructions.approved, signed)
-    schemas = tuple(tool.schema for tool in tools.values())
-    return Request(system_prompt(instructions, context), tuple(messages), schemas)
-
-
-def described(
-    events: Sequence[Event], instructions: Instructions, tools: Tools, context: int
-) -> str:
-    """All that the next request will hold, part by part."""
-    request = request_for(events, instructions, tools, context, {})
-    parts = [
-        (f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()
-    ]
-    parts += [("tools", "\n".join(json.dumps(vars(tool)) for tool in request.tools))] * bool(tools)
-    totals = [f"{name}: ~{tokens(text):,} tok" for name, text in parts]
-    history = sum(map(message_tokens, request.messages))
-    totals.append(f"history: {len(request.messages)} message(s), ~{history:,} tok")
-    for message in request.messages:
-        calls = [f"{call.name}({json.dumps(call.arguments)})" for call in message.calls]
-        parts.append((message.role, "\n".join(filter(None, [message.text, *calls]))))
-    head = f"The next request holds ~{request_tokens(request):,} of {context:,} tokens."
-    return "\n\n".join(
-        ["\n".join([head, *totals]), *(f"── {name} ──\n{text}" for name, text in parts)]
-    )
-
-
 @dataclass
 class Asking:
     host: Host
     model: Model
-    context: int
+    abilities: Abilities
     may_compact: bool = True  # not again in a turn where it has failed
-    signed: dict[str, Any] = field(default_factory=dict)
-    instructions: Instructions | None = None  # those of the last request
+    # A turn keeps its first date: a new prompt would cost it the reasoning so far.
+    day: date = field(default_factory=date.today)
+    instructions: Instructions = field(init=False)  # those of the last request
+
+    @property
+    def recipient(self) -> str:
+        return f"{self.model.name} {self.abilities.server}"
 
     async def reply(self, tools: Tools) -> Finished:
         request = await self.request(tools)
         size = request_tokens(request) * undercount(self.host.events)
-        if size > self.context * FULL and self.may_compact and await self.compacted():
+        if size > self.abilities.context * FULL and self.may_compact:
+            await self.compacted()
             request = await self.request(tools)
         try:
             return await self.send(request, tools)
@@ -94,13 +67,12 @@ class Asking:
             return await self.send(await self.request(tools), tools)
 
     async def request(self, tools: Tools) -> Request:
-        instructions = await self.host.instructions()
-        if instructions is not self.instructions:  # a signature covers all that came before it
-            self.signed, self.instructions = {}, instructions
-        return request_for(self.host.events, instructions, tools, self.context, self.signed)
+        self.instructions = await self.host.instructions()
+        events = self.host.events
+        request = request_for(events, self.instructions, tools, self.abilities.context, self.day)
+        return replace(with_carried(request, events, self.recipient), effort=self.host.effort)
 
     async def compacted(self, recent: float = RECENT) -> bool:
-        self.signed.clear()
         self.may_compact = await compact(self.host, self.model, recent)
         return self.may_compact
 
@@ -123,28 +95,33 @@ class Asking:
                         reasoning.append(part.text)
                         host.stream("reasoning", part.text)
                     elif isinstance(part, Retrying):
-                        await self.wait_to_retry(part)
+                        await wait_to_retry(host, part, self.instructions)
                     else:
                         finished = part
         except BaseException:  # a stop too keeps the text so far
             await host.emit(*said(partial=True))
             raise
+        if finished.refusal:  # what came before a refusal is not to be used
+            await host.emit(self.usage(request, finished, ""))
+            return replace(finished, calls=())
         calls = logged_calls(finished.calls, host.events)
-        if calls:
-            self.signed[calls[0].call] = finished.signed_reasoning
-        estimate = request_tokens(request)
-        used = finished.input_tokens or estimate
-        usage = Usage(
-            tokens=used + (finished.output_tokens or tokens("".join(text))),
-            context=self.context,
-            undercount=round(min(max(used / estimate, 1), 3), 2),
-        )
+        usage = self.usage(request, finished, "".join(text))
         await host.emit(*said(partial=finished.cut_off), *calls, usage)
         return finished
 
-    async def wait_to_retry(self, retrying: Retrying) -> None:
-        text = f"{retrying.cause.rstrip('.')}. Trying again in {max(retrying.seconds, 1):.0f} s."
-        await self.host.emit(Notice(text=text, kind="retry"))
-        await asyncio.sleep(retrying.seconds)
-        if await self.host.instructions() is not self.instructions:
-            raise Outdated
+    def usage(self, request: Request, finished: Finished, text: str) -> Usage:
+        estimate, carried = request_tokens(request), None
+        used = finished.input_tokens or estimate
+        is_whole = (text.strip() or finished.calls) and not (finished.cut_off or finished.refusal)
+        if finished.signed_reasoning and is_whole:
+            value = tuple(map(dict, finished.signed_reasoning))
+            carried = Carried(basis=basis_of(request, self.recipient), value=value)
+        return Usage(
+            tokens=used + (finished.output_tokens or tokens(text)),
+            context=self.abilities.context,
+            undercount=round(min(max(used / estimate, 1), 3), 2),
+            input=finished.input_tokens,
+            output=finished.output_tokens,
+            cached=finished.cached_tokens,
+            carried=carried,
+        )

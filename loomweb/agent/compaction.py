@@ -22,8 +22,10 @@ from loomweb.agent.history import (
     text_of,
 )
 from loomweb.agent.host import Host
+from loomweb.agent.waiting import Outdated, wait_to_retry
+from loomweb.instructions.approved import Instructions
 from loomweb.instructions.text import BYTES_PER_TOKEN, cut, tokens
-from loomweb.providers.protocol import Message, Model, ModelError, Request, Retrying, Text
+from loomweb.providers.protocol import Finished, Message, Model, ModelError, Request, Retrying, Text
 
 # Shares of the context.
 FULL = 0.8
@@ -48,17 +50,20 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
 
     False if there was nothing to summarise, or if it failed; the chat goes on either way.
     """
-    events, approved = list(host.events), (await host.instructions()).approved
+    instructions = await host.instructions()
+    events, approved = list(host.events), instructions.approved
     context = int((await model.abilities()).context / undercount(events))
     earlier = standing_summary(events, approved)
     start = earlier.covers if earlier else 0
     covers = len(events) if recent is None else boundary(events, start, approved, context * recent)
-    if not plain_messages(events[start:covers], approved, {}):
+    if not plain_messages(events[start:covers], approved):
         return False
     # The earlier summary may itself lie past the boundary.
     older = messages_from([*events[:covers], *filter(None, [earlier])], approved)
     try:
-        text = await summary_of(older, model, context)
+        text = await summary_of(older, host, model, context, instructions)
+    except Outdated:
+        return await compact(host, model, recent)
     except ModelError as error:
         await host.emit(
             Notice(text=f"Summarising failed, so the history stays whole. {error}", kind="warning")
@@ -79,7 +84,7 @@ def boundary(events: Sequence[Event], start: int, approved: frozenset[str], room
         kind, before = type(events[index]), type(events[index - 1])
         starts_with_a_call = kind is ToolCall and before not in (AssistantMessage, ToolCall)
         if kind in (UserMessage, AssistantMessage) or starts_with_a_call:
-            step = plain_messages(events[index:end], approved, {})
+            step = plain_messages(events[index:end], approved)
             room -= sum(map(message_tokens, step))
             if room < 0 and found < len(events):
                 break
@@ -107,16 +112,20 @@ def still_needed(
     return tuple(reversed(kept))
 
 
-async def summary_of(messages: list[Message], model: Model, context: int) -> str:
+async def summary_of(
+    messages: list[Message], host: Host, model: Model, context: int, sent: Instructions
+) -> str:
     transcript = fitted([spoken(message) for message in messages], int(context * TRANSCRIPT))
     request = Request(SYSTEM, (Message("user", f"{transcript}\n\n{TASK}"),))
     pieces = []
     async with aclosing(model.stream(request)) as parts:
         async for part in parts:
-            if isinstance(part, Retrying):  # by then the transcript's approvals may have ended
-                raise ModelError(part.cause)
-            if isinstance(part, Text):
+            if isinstance(part, Retrying):
+                await wait_to_retry(host, part, sent)
+            elif isinstance(part, Text):
                 pieces.append(part.text)
+            elif isinstance(part, Finished) and part.refusal:
+                raise ModelError(f"The model declined: {part.refusal}")
     if not (text := "".join(pieces).strip()):
         raise ModelError("The model sent an empty summary.")
     return cut(text, int(context * SUMMARY) * BYTES_PER_TOKEN)

@@ -5,7 +5,7 @@ They are stored and sent as they are defined here: a new field needs a default.
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Answer = Literal["once", "chat", "deny"]
 Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
@@ -24,6 +24,7 @@ class UserMessage(Event):
     skill: str = ""  # the skill that the message loads
     expanded: str = ""  # what the model gets in place of `text`
     digests: tuple[str, ...] = ()  # the project's items whose text this event carries
+    retry: bool = False  # it asks again for the last turn, which did not finish
 
 
 class AssistantMessage(Event):
@@ -107,11 +108,27 @@ class Undone(Event):
     whole: bool  # no file was refused
 
 
+class Carried(BaseModel):
+    """What a reply's server needs back with it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    basis: str  # a hash of the model's name and the request
+    value: tuple[dict[str, Any], ...]
+
+
 class Usage(Event):
+    """Ends each of the model's replies."""
+
     type: Literal["usage"] = "usage"
     tokens: int
     context: int
     undercount: float = 1  # the server's count of the request, over our estimate
+    # The request's tokens as the server counted them, or 0. `cached` is a part of `input`.
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    carried: Carried | None = Field(None, exclude=True)  # logged, and sent to no client
 
 
 class Summary(Event):

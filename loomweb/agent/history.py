@@ -1,8 +1,7 @@
 """The model's history, read from the log. Text whose approval has ended is left out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from loomweb.agent.events import (
     AssistantMessage,
@@ -22,46 +21,50 @@ UNDONE = (
 )
 FRAMING = 8  # tokens around each message
 
-Signed = Mapping[str, tuple[Mapping[str, Any], ...]]  # reasoning, by its reply's first call
-
 
 def standing_summary(events: Sequence[Event], approved: frozenset[str]) -> Summary | None:
     summaries = (event for event in reversed(events) if type(event) is Summary)
     return next((summary for summary in summaries if approved.issuperset(summary.digests)), None)
 
 
-def messages_from(
-    events: Sequence[Event], approved: frozenset[str], signed: Signed | None = None
-) -> list[Message]:
+def messages_from(events: Sequence[Event], approved: frozenset[str]) -> list[Message]:
     if (summary := standing_summary(events, approved)) is None:
-        return plain_messages(events, approved, signed or {})
+        return plain_messages(events, approved)
     opening = [Message("user", f"[Summary of the conversation so far]\n{summary.text}")]
     opening += [Message("user", text_of(events[index], approved)) for index in summary.kept]
-    return opening + plain_messages(events[summary.covers :], approved, signed or {})
+    return plain_messages(events[summary.covers :], approved, opening)
 
 
 def plain_messages(
-    events: Sequence[Event], approved: frozenset[str], signed: Signed
+    events: Sequence[Event], approved: frozenset[str], opening: Sequence[Message] = ()
 ) -> list[Message]:
-    messages: list[Message] = []
+    messages = list(opening)
     calls: dict[str, Call] = {}
     # By exact type, since `isinstance` on a pydantic class is slow and this runs for every request.
     for event in events:
         if type(event) is UserMessage and not event.command:
-            messages.append(Message("user", text_of(event, approved)))
+            add_typed(messages, Message("user", text_of(event, approved)), event.retry)
         elif type(event) is AssistantMessage and event.text.strip():
             messages.append(Message("assistant", event.text))
         elif type(event) is ToolCall:
             call = calls[event.call] = Call(event.call, event.name, event.arguments)
             is_same_reply = messages and messages[-1].role == "assistant"
             reply = messages.pop() if is_same_reply else Message("assistant", "")
-            reasoning = reply.signed_reasoning or signed.get(call.id, ())
-            messages.append(replace(reply, calls=(*reply.calls, call), signed_reasoning=reasoning))
+            messages.append(replace(reply, calls=(*reply.calls, call)))
         elif type(event) is ToolResult:
             messages.append(Message("tool", text_of(event, approved), answers=calls[event.call]))
         elif type(event) is Undone:
             messages.append(Message("user", UNDONE))
     return messages
+
+
+def add_typed(messages: list[Message], typed: Message, is_retry: bool) -> None:
+    """A message that still waits for its answer is not added twice."""
+    if is_retry and messages and messages[-1].role == "assistant":
+        messages.pop()  # the reply that broke off
+    earlier = (message for message in reversed(messages) if message.role == "user" or not is_retry)
+    if next(earlier, None) != typed:
+        messages.append(typed)
 
 
 def text_of(event: Event, approved: frozenset[str]) -> str:

@@ -37,6 +37,10 @@ class Host(Protocol):
     def output_schema(self) -> Mapping[str, Any] | None:
         """A JSON Schema for the `submit_result` tool, which exists only if there is one."""
 
+    @property
+    def effort(self) -> str:
+        """How much the model should reason, as in `Request`."""
+
     async def instructions(self) -> Instructions:
         """The turn's instructions, less what was withdrawn since. Ask before every request."""
 

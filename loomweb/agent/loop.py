@@ -24,7 +24,7 @@ RESULT_CHARACTERS = 30_000
 async def run_turn(host: Host, model: Model) -> Reason:
     """Goes on from wherever the log stands. A failing model raises `ModelError`."""
     abilities = await model.abilities()
-    asking = Asking(host, model, abilities.context)
+    asking = Asking(host, model, abilities)
     all_tools = tools_for(host.output_schema) if abilities.tools else {}
     room = min(RESULT_CHARACTERS, abilities.context)  # a quarter of the context
     written: set[bytes] = set()
@@ -58,6 +58,10 @@ async def run_turn(host: Host, model: Model) -> Reason:
 
 
 async def reason_for(reply: Finished, host: Host) -> Reason:
+    if reply.refusal:
+        fix = "Edit the message, or choose another model with /model."
+        why = f"The model declined, so nothing of its reply was used: {reply.refusal.rstrip('.')}."
+        return await give_up(host, "error", f"{why} {fix}")
     if reply.cut_off:
         return await give_up(host, "limit", "The reply was cut off at the model's length limit.")
     last = host.events[-2]  # before its `usage`
@@ -68,7 +72,7 @@ async def reason_for(reply: Finished, host: Host) -> Reason:
     cause = (
         "The model sent an empty reply, which is often a tool call that its server could not read."
     )
-    return await give_up(host, "error", f"{cause} Send your message again, or try a larger model.")
+    return await give_up(host, "error", f"{cause} Send again, or try a larger model.")
 
 
 async def give_up(host: Host, reason: Reason, why: str) -> Reason:

@@ -21,10 +21,13 @@ from loomweb.chat.signals import message_queued
 from loomweb.errors import BadInput, Conflict, NotAllowed, TooFast
 from loomweb.instructions.text import storable
 from loomweb.instructions.typed_paths import require_directory, typed_path
+from loomweb.providers.protocol import EFFORTS
 from loomweb.trust.access import project_for, role_of
 from loomweb.trust.models import Role
 
 TITLE_LENGTH = 200
+DEFAULT_EFFORT = "default"
+LEVELS = ", ".join([DEFAULT_EFFORT, *EFFORTS])
 
 
 def create_chat(user: User, project_id: int) -> Chat:
@@ -42,6 +45,7 @@ def configure(
     read_only: bool | None = None,
     switched_off: list[str] | None = None,
     revoke: str | None = None,
+    effort: str | None = None,
 ) -> Chat:
     """Changes what is given, and leaves the rest."""
     project = chat_for(user, chat_id, write=True).project
@@ -53,6 +57,8 @@ def configure(
                 raise BadInput(f"A title needs 1 to {TITLE_LENGTH} characters.")
         if name is not None:
             chat.model = name
+        if effort is not None:
+            chat.effort = effort_from(effort)
         if read_only is not None:
             chat.read_only = read_only
         if switched_off is not None:
@@ -67,6 +73,13 @@ def configure(
             about: dict[str, Any] = {"chat": str(chat_id), "tool": revoke}
             record("permission.revoked", actor=user.username, project=project.path, **about)
     return chat
+
+
+def effort_from(typed: str) -> str:
+    level = typed.strip().lower()
+    if level not in ("", DEFAULT_EFFORT, *EFFORTS):
+        raise BadInput(f"{typed[:80]!r} is not a reasoning effort: choose one of {LEVELS}.")
+    return "" if level == DEFAULT_EFFORT else level
 
 
 def add_dir(chat: Chat, typed: str) -> Path:
@@ -171,6 +184,7 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
         author=user,
         title=f"{source.title[: TITLE_LENGTH - 7]} (fork)" if source.title and through else "",
         model=source.model,
+        effort=source.effort,
         read_only=source.read_only,
         switched_off=source.switched_off,
         added_dirs=source.added_dirs,

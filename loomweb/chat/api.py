@@ -36,6 +36,7 @@ class ChatIn(Schema):
 class ChangeIn(Schema):
     title: str | None = None
     model: str | None = None
+    effort: str | None = Field(None, description=f"how much the model reasons: {actions.LEVELS}")
     shared: bool | None = None
     read_only: bool | None = None
     switched_off: list[Annotated[str, Field(max_length=200)]] | None = Field(

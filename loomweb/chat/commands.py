@@ -5,16 +5,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from loomweb.agent import asking, changes
+from loomweb.agent import changes
 from loomweb.agent.compaction import compact
 from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
 from loomweb.agent.history import request_tokens
+from loomweb.agent.requests import described, request_for
 from loomweb.agent.toolbox import tools_for
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
 from loomweb.chat.database import in_database
-from loomweb.chat.messages import SKILL, command_in
+from loomweb.chat.messages import RETRY, SKILL, command_in
 from loomweb.errors import BadInput
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.instructions.skill_file import skill_name
@@ -95,7 +96,7 @@ async def compact_history(turn: "Turn", argument: str) -> list[Event]:
         model, before = await turn.model(), len(turn.events)
         if await compact(turn, model, recent=None):
             context = (await model.abilities()).context
-            request = asking.request_for(turn.events, turn.narrowed, tools_for(), context, {})
+            request = request_for(turn.events, turn.narrowed, tools_for(), context)
             said.append(Usage(tokens=request_tokens(request), context=context))
             said.append(Notice(text=f"Compacted to ~{request_tokens(request):,} tokens."))
         elif len(turn.events) == before:
@@ -116,7 +117,13 @@ async def show_context(turn: "Turn", argument: str) -> list[Event]:
         abilities = ASSUMED
         lines.append(f"The context's size is assumed. {error}")
     tools = tools_for() if abilities.tools else {}
-    return output(*lines, asking.described(turn.events, instructions, tools, abilities.context))
+    return output(*lines, described(turn.events, instructions, tools, abilities.context))
+
+
+@command(RETRY, "try again a turn that did not finish")
+async def retry(turn: "Turn", argument: str) -> list[Event]:
+    """With such a turn, `events_for` has made this a message to the model."""
+    return [Notice(text="There is no unfinished turn to try again.")]
 
 
 @command("/undo", "take back the last turn's changes to files")
@@ -163,3 +170,12 @@ async def choose_model(turn: "Turn", name: str) -> list[Event]:
     return output(
         f"This chat uses {state.name or 'no model'}. {state.trouble}".strip(), *choices[:100]
     )
+
+
+@command("/effort", "show or set how much the model reasons", "[level]")
+async def set_effort(turn: "Turn", level: str) -> list[Event]:
+    if not level:
+        now = turn.effort or actions.DEFAULT_EFFORT
+        return [Notice(text=f"The reasoning effort is {now}. The levels are {actions.LEVELS}.")]
+    chat = await in_database(actions.configure, turn.chat.author, turn.chat.id, effort=level)
+    return [Notice(text=f"The reasoning effort is now {chat.effort or actions.DEFAULT_EFFORT}.")]

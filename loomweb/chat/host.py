@@ -25,6 +25,7 @@ class ChatHost:
 
     def __init__(self, opening: Opening) -> None:
         self.opening, self.chat, self.reach = opening, opening.chat, opening.reach
+        self.effort = self.chat.effort
         self.narrowed = opening.instructions
         self.events: Sequence[Event] = opening.history.events
         self.live = LiveText(self.chat.id, opening.history.seq)

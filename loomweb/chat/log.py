@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from loomweb import prepared
-from loomweb.agent.events import Event
+from loomweb.agent.events import Event, Usage
 from loomweb.chat import queries
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.database import one_writer
@@ -27,9 +27,11 @@ class Logged(NamedTuple):
     seq: int
     type: str
     frame: str
+    carried: str = ""
 
     def event(self) -> Event:
-        return EVENT_TYPES[self.type].model_validate(json.loads(self.frame))
+        fields = json.loads(self.frame) | {"carried": json.loads(self.carried or "null")}
+        return EVENT_TYPES[self.type].model_validate(fields)
 
     def for_reader(self) -> "Logged":
         """As someone other than the author sees it."""
@@ -66,6 +68,11 @@ def frame_of(fields: dict[str, object]) -> str:
     return "\\\\".join(part.replace("\\u0000", "\ufffd") for part in frame.split("\\\\"))
 
 
+def carried_by(event: Event) -> str:
+    """In ASCII, so that it goes back exactly as it came."""
+    return json.dumps(vars(event.carried)) if type(event) is Usage and event.carried else ""
+
+
 def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
     """Call it inside `changing`."""
     chat.updated = timezone.now()
@@ -76,9 +83,8 @@ def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
         chat.last_seq += 1
         fields = {"seq": chat.last_seq, **event.model_dump(), "at": at}
         frame = frame_of(fields)
-        entries.append(
-            Entry(chat_id=chat.id, seq=chat.last_seq, type=event.type, frame=frame, key=key)
-        )
+        logged = Logged(chat.last_seq, event.type, frame, carried_by(event))
+        entries.append(Entry(chat_id=chat.id, key=key, **logged._asdict()))
         bus.publish_on_commit(chat_topic(chat.id), Appended(chat.last_seq, event.type, frame))
     prepared.insert(entries)
 

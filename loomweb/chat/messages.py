@@ -1,9 +1,10 @@
 """What a typed message is: words for the model, a skill to load, or a command."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from loomweb.agent.events import Event, Notice, UserMessage
+from loomweb.agent.events import Event, Notice, TurnEnd, UserMessage
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import Skill
 from loomweb.instructions.prompt import skill_message
@@ -14,6 +15,7 @@ from loomweb.instructions.text import one_line, tokens
 # A first word with a second slash is a path.
 COMMAND = re.compile(r"\s*(/[^\s/]*)(?:\s+(.*))?", re.S)
 SKILL = "/skill:"
+RETRY = "/retry"
 TITLE_LENGTH = 70
 
 
@@ -34,10 +36,27 @@ def skill_for(command: Command, instructions: Instructions) -> Skill | None:
     return skill if skill and skill.user_invocable else None
 
 
-def events_for(text: str, instructions: Instructions) -> tuple[UserMessage, list[Event]]:
+def unfinished(earlier: Sequence[Event]) -> UserMessage | None:
+    """The last message to the model, unless its turn was done. Commands since do not count."""
+    reason = "done"
+    for event in reversed(earlier):
+        if type(event) is TurnEnd:
+            reason = event.reason
+        elif type(event) is UserMessage and not event.command:
+            return None if reason == "done" else event
+    return None
+
+
+def events_for(
+    text: str, instructions: Instructions, earlier: Sequence[Event] = ()
+) -> tuple[UserMessage, list[Event]]:
     """The message, and what the user is told of it."""
     if (command := command_in(text)) is None:
         return UserMessage(text=text), []
+    if command.name.lower() == RETRY and (failed := unfinished(earlier)):
+        # From its typed text, so that a skill passes the gate again.
+        message, _ = events_for(failed.text, instructions)
+        return message.model_copy(update={"retry": not message.command}), []
     if (skill := skill_for(command, instructions)) is None:
         return UserMessage(text=text, command=True), []
     expanded = skill_message(skill, command.argument)

@@ -24,6 +24,7 @@ class Chat(models.Model):
 
     title = models.CharField(max_length=200, blank=True)
     model = models.CharField(max_length=500, blank=True)  # empty for the author's preference
+    effort = models.CharField(max_length=10, blank=True, default="", db_default="")
     shared = models.BooleanField(default=False)
     read_only = models.BooleanField(default=False)
     switched_off = models.JSONField(default=list)  # skills, by name
@@ -54,6 +55,8 @@ class Entry(models.Model):
     type = models.CharField(max_length=40)
     frame = models.TextField()  # the JSON that clients are sent
     key = models.CharField(max_length=64, blank=True)  # of the queued message that it came from
+    # JSON that only the model's server gets back, and so is no part of the frame.
+    carried = models.TextField(blank=True, default="", db_default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["chat", "seq"], name="one_event_per_seq")]

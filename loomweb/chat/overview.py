@@ -29,6 +29,7 @@ class Queued(BaseModel):
 
 class ChatDetail(ChatLine):
     model: str
+    effort: str
     shared: bool
     read_only: bool
     switched_off: list[str]
@@ -82,6 +83,7 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
+        effort=chat.effort,
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],
         others_running=queries.others_running(chat.project_id, chat.author_id),

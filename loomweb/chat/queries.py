@@ -11,7 +11,7 @@ from loomweb.prepared import prepared
 from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership, Project
 
-Rows = QuerySet[Any, tuple[int, str, str]]
+Rows = QuerySet[Any, tuple[int, str, str, str]]
 Texts = QuerySet[Any, str]
 
 
@@ -52,7 +52,7 @@ def entries_with_key(chat_id: UUID, key: str) -> Texts:
 @prepared
 def entries_between(chat_id: UUID, after: int, last: int) -> Rows:
     entries = Entry.objects.filter(chat=chat_id, seq__gt=after, seq__lte=last)
-    return entries.order_by("seq").values_list("seq", "type", "frame")
+    return entries.order_by("seq").values_list("seq", "type", "frame", "carried")
 
 
 @prepared

@@ -52,7 +52,9 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
         # Before the transaction: the gate may need the store's lock, and reads the disk.
         instructions, model = instructions_for(chat), model_choice.name_for(chat)
         earlier = history_of(chat_id)
-        message, notices = events_for(queued.text, instructions) if queued else (None, [])
+        message, notices = (
+            events_for(queued.text, instructions, earlier.events) if queued else (None, [])
+        )
         with log.changing(chat_id) as locked:
             if (locked.runner, locked.last_seq) != ("", chat.last_seq):
                 continue

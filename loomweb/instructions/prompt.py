@@ -17,15 +17,17 @@ RULES = """\
 MENU_SHARE = 10  # the menu may take a tenth of the context
 
 
-def system_prompt(instructions: Instructions, context: int) -> str:
-    return "\n\n".join(prompt_parts(instructions, context).values())
+def system_prompt(instructions: Instructions, context: int, day: date | None = None) -> str:
+    return "\n\n".join(prompt_parts(instructions, context, day).values())
 
 
-def prompt_parts(instructions: Instructions, context: int) -> dict[str, str]:
+def prompt_parts(
+    instructions: Instructions, context: int, day: date | None = None
+) -> dict[str, str]:
     """By what each part is, for /context."""
     parts = {
         "rules": f"You are loom, a coding agent.\nWorking directory: {instructions.root}\n"
-        f"Platform: {platform.system()}\nDate: {date.today()}\n\n{RULES}"
+        f"Platform: {platform.system()}\nDate: {day or date.today()}\n\n{RULES}"
     }
     if (notes := instructions.user_notes) and notes.body:
         parts["user notes"] = f"## User notes (~/.loom/AGENTS.md)\n\n{body_of(notes)}"

@@ -1,8 +1,10 @@
 """What the agent and a model exchange, whatever the protocol."""
 
 from collections.abc import AsyncGenerator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
+
+EFFORTS = ("off", "low", "medium", "high")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Request:
     system: str
     messages: tuple[Message, ...]
     tools: tuple[ToolSchema, ...] = ()
+    effort: str = ""  # how much to reason: one of `EFFORTS`, or empty for the model's default
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ Part = Text | Reasoning | Retrying | Finished
 class Abilities:
     context: int  # tokens
     tools: bool = True
+    server: str = field(default="", compare=False)  # tells apart models of the same name
 
 
 class ModelError(Exception):

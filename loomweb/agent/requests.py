@@ -1,0 +1,47 @@
+"""What a request to the model holds."""
+
+import json
+from collections.abc import Sequence
+from datetime import date
+
+from loomweb.agent.events import Event
+from loomweb.agent.history import message_tokens, messages_from, request_tokens
+from loomweb.agent.toolbox import Tools
+from loomweb.instructions.approved import Instructions
+from loomweb.instructions.prompt import prompt_parts, system_prompt
+from loomweb.instructions.text import tokens
+from loomweb.providers.protocol import Request
+
+
+def request_for(
+    events: Sequence[Event],
+    instructions: Instructions,
+    tools: Tools,
+    context: int,
+    day: date | None = None,
+) -> Request:
+    messages = messages_from(events, instructions.approved)
+    schemas = tuple(tool.schema for tool in tools.values())
+    return Request(system_prompt(instructions, context, day), tuple(messages), schemas)
+
+
+def described(
+    events: Sequence[Event], instructions: Instructions, tools: Tools, context: int
+) -> str:
+    """All that the next request will hold, part by part."""
+    request = request_for(events, instructions, tools, context)
+    parts = [
+        (f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()
+    ]
+    if tools:
+        parts.append(("tools", "\n".join(json.dumps(vars(tool)) for tool in request.tools)))
+    totals = [f"{name}: ~{tokens(text):,} tok" for name, text in parts]
+    history = sum(map(message_tokens, request.messages))
+    totals.append(f"history: {len(request.messages)} message(s), ~{history:,} tok")
+    for message in request.messages:
+        calls = [f"{call.name}({json.dumps(call.arguments)})" for call in message.calls]
+        parts.append((message.role, "\n".join(filter(None, [message.text, *calls]))))
+    head = f"The next request holds ~{request_tokens(request):,} of {context:,} tokens."
+    return "\n\n".join(
+        ["\n".join([head, *totals]), *(f"── {name} ──\n{text}" for name, text in parts)]
+    )
