@@ -16,7 +16,8 @@ from loomweb.audit.verify import verify
 from loomweb.chat import model_choice
 from loomweb.command import migrate
 from loomweb.errors import Refusal
-from loomweb.providers.protocol import ModelError
+from loomweb.operations import tool_trial
+from loomweb.providers.protocol import Model, ModelError
 from loomweb.trust import store
 
 ROOMY_CONTEXT = 8192
@@ -46,18 +47,35 @@ def all_checks() -> Iterator[Check]:
 
 async def check_model(name: str) -> list[Check]:
     try:
-        model = await model_choice.resolved(name)
-        abilities = await model.abilities(fresh=True)
+        async with tool_trial.deadline():
+            model = await model_choice.resolved(name)
+            abilities = await model.abilities(fresh=True)
     except (ModelError, Refusal) as error:
         return [Check("FAIL", "model", str(error))]
     context = Check("ok", "context", f"{abilities.context:,} tokens")
     if abilities.context < ROOMY_CONTEXT:
         fix = f"set LOOMWEB_CONTEXT to {ROOMY_CONTEXT} or more, on a model that allows it"
         context = Check("warn", "context", f"{context.text} is little for an agent: {fix}")
-    tools = Check("ok", "tools", "the server does not report them missing")
-    if not abilities.tools:
-        tools = Check("FAIL", "tools", "the model cannot call tools: choose one that can")
-    return [Check("ok", "model", model.name), context, tools]
+    tools = [Check("FAIL", "tools", "the model cannot call tools: choose one that can")]
+    if abilities.tools:
+        tools = await check_tools(model)
+    return [Check("ok", "model", model.name), context, *tools]
+
+
+async def check_tools(model: Model) -> list[Check]:
+    try:
+        reply = await tool_trial.ask_for_call(model)
+    except ModelError as error:
+        return [Check("FAIL", "tools", f"the first request, with a tool, failed: {error}")]
+    first = Check("ok", "tools", "the model called the tool that it was offered")
+    if slip := tool_trial.slip_in(reply):
+        first = Check("warn", "tools", f"{slip}: if chats go the same way, choose a stronger model")
+    held = "the tool's result" if reply.calls else "a made-up call and its result"
+    try:
+        await tool_trial.send_results(model, reply)
+    except ModelError as error:
+        return [first, Check("FAIL", "result", f"the second request, with {held}, failed: {error}")]
+    return [first, Check("ok", "result", f"the model answered a request with {held}")]
 
 
 def check_sandbox() -> Check:
