@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -24,6 +25,16 @@ def number(name: str, least: int) -> int | None:
     if not text.isdecimal() or not least <= int(text[:12]) < 10**9:
         raise BadInput(f"{name} is {text!r}: give a whole number of at least {least}")
     return int(text)
+
+
+def domains(name: str) -> list[str]:
+    found = [domain.lower().removeprefix("@") for domain in listed(name)]
+    for domain in found:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain):
+            raise BadInput(
+                f"{name} holds {domain!r}: give whole domains, as in example.com,example.org"
+            )
+    return found
 
 
 def require_cluster_extra(module: str, setting: str) -> None:

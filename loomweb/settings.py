@@ -30,6 +30,7 @@ PROJECT_ROOTS = [
 DATABASE_URL = os.environ.get("LOOMWEB_DATABASE_URL", "")
 REDIS_URL = os.environ.get("LOOMWEB_REDIS_URL", "")
 OIDC_ISSUER = os.environ.get("LOOMWEB_OIDC_ISSUER", "")
+OIDC_VERIFIED_DOMAINS = environment.domains("LOOMWEB_OIDC_VERIFIED_DOMAINS")
 PROXIES = environment.listed("LOOMWEB_PROXIES", "127.0.0.1,::1")
 
 DEBUG = False
@@ -158,7 +159,10 @@ if OIDC_ISSUER:
                 "name": "Single sign-on",
                 "client_id": os.environ.get("LOOMWEB_OIDC_CLIENT_ID", ""),
                 "secret": os.environ.get("LOOMWEB_OIDC_CLIENT_SECRET", ""),
-                "settings": {"server_url": OIDC_ISSUER.rstrip("/")},
+                "settings": {
+                    "server_url": OIDC_ISSUER.rstrip("/"),
+                    "verified_email": OIDC_VERIFIED_DOMAINS,
+                },
             },
         }
     }

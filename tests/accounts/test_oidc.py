@@ -2,7 +2,11 @@ import httpx
 import pytest
 from oidc_provider_mock import run_server_in_thread
 
+from loomweb import environment
+from loomweb.errors import BadInput
 from tests.support.pages import Visitor
+
+SETTING = "LOOMWEB_OIDC_VERIFIED_DOMAINS"
 
 
 @pytest.fixture
@@ -12,19 +16,36 @@ def provider(monkeypatch):
         yield f"http://127.0.0.1:{running.server_port}"
 
 
-def test_only_an_invited_and_verified_address_signs_in(start_server, provider):
-    server = start_server(
-        LOOMWEB_OIDC_ISSUER=provider, LOOMWEB_OIDC_CLIENT_ID="loom", LOOMWEB_OIDC_CLIENT_SECRET="s"
-    )
-    server.run("adduser", "member", "--email", "Member@example.com")
+@pytest.fixture
+def sign_on(start_server, provider):
+    """Gives a server with one invitation, and a function from claims to the page they lead to."""
 
-    def landing(subject, **claims):
-        httpx.put(f"{provider}/users/{subject}", json=claims, trust_env=False).raise_for_status()
-        visitor = Visitor(server.url)
-        authorize = visitor.submit("/oidc/sso/login/").headers["Location"]
-        callback = httpx.post(authorize, data={"sub": subject}, trust_env=False).headers["Location"]
-        return visitor.get(callback, follow_redirects=True).text
+    def start(**settings):
+        server = start_server(
+            LOOMWEB_OIDC_ISSUER=provider,
+            LOOMWEB_OIDC_CLIENT_ID="loom",
+            LOOMWEB_OIDC_CLIENT_SECRET="s",
+            **settings,
+        )
+        server.run("adduser", "member", "--email", "Member@example.com")
 
+        def landing(subject, **claims):
+            httpx.put(
+                f"{provider}/users/{subject}", json=claims, trust_env=False
+            ).raise_for_status()
+            visitor = Visitor(server.url)
+            authorize = visitor.submit("/oidc/sso/login/").headers["Location"]
+            callback = httpx.post(authorize, data={"sub": subject}, trust_env=False)
+            return visitor.get(callback.headers["Location"], follow_redirects=True).text
+
+        return server, landing
+
+    return start
+
+
+def test_only_an_invited_and_verified_address_signs_in(sign_on):
+    server, landing = sign_on()
+    assert SETTING in landing("silent", email="member@example.com")
     refusal = "No account has your verified email address"
     assert refusal in landing("stranger", email="stranger@example.com", email_verified=True)
     assert refusal in landing("claimant", email="member@example.com", email_verified=False)
@@ -34,3 +55,23 @@ def test_only_an_invited_and_verified_address_signs_in(start_server, provider):
         )
     assert refusal in landing("successor", email="member@example.com", email_verified=True)
     assert "user.linked" in server.run("audit", "export").stdout
+
+
+def test_a_listed_domain_needs_no_claim_but_does_not_override_one(sign_on):
+    server, landing = sign_on(**{SETTING: "example.net, @Example.COM"})
+    for number, domain in enumerate(["example.org", "sub.example.com", "notexample.com"]):
+        server.run("adduser", f"guest{number}", "--email", f"guest@{domain}")
+        assert f"list its domain in {SETTING}" in landing(domain, email=f"guest@{domain}")
+    for claim in (False, "false"):
+        page = landing("claimant", email="member@example.com", email_verified=claim)
+        assert "yours is not verified" in page
+    assert "sent none" in landing("nameless", name="Member")
+    assert "invite it" in landing("stranger", email="stranger@example.com")
+    assert 'site-user">member<' in landing("real", email="member@example.com")
+
+
+@pytest.mark.parametrize("value", ["*", "*.example.com", "a.com b.com", "me@example.com"])
+def test_what_is_no_domain_is_refused(monkeypatch, value):
+    monkeypatch.setenv(SETTING, value)
+    with pytest.raises(BadInput, match=SETTING):
+        environment.domains(SETTING)
