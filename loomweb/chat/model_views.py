@@ -15,7 +15,8 @@ from loomweb.providers import downloads
 class ModelForm(forms.Form):
     model = forms.CharField(
         label="Another model",
-        help_text="ollama:NAME, openai:NAME, anthropic:NAME, local:OWNER/REPO or local:FILE.gguf",
+        help_text="ollama:NAME, openai:NAME, responses:NAME (OpenAI's Responses API), "
+        "anthropic:NAME, local:OWNER/REPO or local:FILE.gguf",
         widget=forms.TextInput({"spellcheck": "false", "autocomplete": "off"}),
     )
 
