@@ -1,5 +1,6 @@
 """The `loomweb` command."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -29,6 +30,7 @@ A web chat for a coding agent that follows only instructions a person has approv
 
 
 def main() -> None:
+    leave_ascii_locale()
     os.environ["DJANGO_SETTINGS_MODULE"] = "loomweb.settings"
     try:
         sys.exit(run(sys.argv[1] if sys.argv[1:] else "--help", sys.argv[2:]))
@@ -40,6 +42,16 @@ def main() -> None:
         sys.exit(f"loomweb: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def leave_ascii_locale() -> None:
+    """File names are UTF-8 whatever the locale, or a digest would depend on it."""
+    # Python settles this as it starts. Another program that calls `main` must not run twice.
+    is_own_program = os.path.basename(sys.argv[0]) in ("loomweb", "manage.py")
+    if sys.getfilesystemencoding() == "ascii" and is_own_program and not sys._xoptions.get("utf8"):
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def run(command: str, arguments: list[str]) -> int:

@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -6,6 +8,7 @@ from loomweb.errors import BadInput
 from loomweb.instructions.scan import main
 from loomweb.instructions.typed_paths import typed_path, typed_skill_dir
 from tests.support.files import lay_out, skill_files
+from tests.support.server import LOOMWEB
 
 
 def test_the_report_lists_items_warnings_and_other_folders(root, capsys):
@@ -54,3 +57,16 @@ def test_what_is_no_path_is_refused(typed):
 def test_a_skill_folder_must_be_inside_the_project(typed):
     with pytest.raises(BadInput, match="inside the project"):
         typed_skill_dir(typed)
+
+
+@pytest.mark.parametrize(
+    ("extra", "shown"),
+    [({}, "café: Déjà"), ({"PYTHONIOENCODING": "ascii"}, r"caf\xe9: D\xe9j\xe0")],
+)
+def test_an_ascii_locale_changes_no_digest(tmp_path, capsys, extra, shown):
+    root = lay_out(tmp_path / "été", skill_files("café", description="Déjà"))
+    main([str(root), "--json"])
+    digest = json.loads(capsys.readouterr().out)["items"][0]["digest"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    report = subprocess.check_output([*LOOMWEB, "scan", root], env=os.environ | locale | extra)
+    assert shown in report.decode() and digest[:12] in report.decode()
