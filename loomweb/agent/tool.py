@@ -60,13 +60,48 @@ class Tool(Generic[In, Out]):
 
 
 def lean_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Without titles, defaults and bounds: each byte is read before a reply's first word."""
+    """Without titles, defaults and bounds: each byte is read before a reply's first word.
+
+    Definitions are written out in place, since some servers drop `$ref`. A recursive one stays.
+    """
     schema = model.model_json_schema()
-    properties = {
-        name: {k: v for k, v in (field.get("anyOf", [{}])[0] | field).items() if k in KEPT}
-        for name, field in schema["properties"].items()
-    }
-    return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+    definitions, recursive = schema.get("$defs", {}), dict[str, Any]()
+
+    def lean(node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [lean(member, inside) for member in node]
+        if not isinstance(node, dict):
+            return node
+        kept = {key: value for key, value in node.items() if key in KEPT}
+        kept |= {
+            key: lean(node[key], inside) for key in NESTED if node.get(key, False) is not False
+        }
+        if "properties" in node:
+            kept["properties"] = {
+                name: lean(field if name in node.get("required", ()) else not_null(field), inside)
+                for name, field in node["properties"].items()
+            }
+        if "$ref" not in node:
+            return kept
+        name = node["$ref"].rpartition("/")[2]
+        if name in inside or name not in definitions:
+            if name in definitions and name not in recursive:
+                recursive[name] = {}
+                recursive[name] = lean(definitions[name], (name,))
+            return {"$ref": node["$ref"]} | kept
+        return lean(definitions[name], (*inside, name)) | kept
+
+    top = {key: value for key, value in lean(schema, ()).items() if key != "description"}
+    extra = {"$defs": recursive} if recursive else {}
+    return {"type": "object", "properties": {}, "required": []} | top | extra
 
 
-KEPT = {"type", "description", "enum", "items"}
+def not_null(field: dict[str, Any]) -> dict[str, Any]:
+    """A field that may be left out has no need of null."""
+    choices = [choice for choice in field.get("anyOf", ()) if choice != {"type": "null"}]
+    rest = {key: value for key, value in field.items() if key != "anyOf"}
+    return rest | {"anyOf": choices} if choices[1:] else (choices or [{}])[0] | rest
+
+
+KEPT = {"type", "description", "enum", "const", "format", "required"}
+NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")

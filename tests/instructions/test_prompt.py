@@ -13,10 +13,10 @@ def approved(root, files):
     return Instructions(root, project=read_offer(lay_out(root, files), [".loom/skills"]).items)
 
 
-def test_the_prompt_and_the_tools_take_at_most_5000_bytes(root):
+def test_the_prompt_and_the_tools_take_at_most_4000_bytes(root):
     prompt = system_prompt(approved(root, skill_files("a")), 32768)
     tools = json.dumps(function_tools([tool.schema for tool in tools_for().values()]))
-    assert len(prompt.encode()) + len(tools.encode()) <= 5000
+    assert len(prompt.encode()) + len(tools.encode()) <= 4000
 
 
 def test_a_section_with_no_content_is_left_out(root):
