@@ -9,6 +9,7 @@ from loomweb.agent.tool import Output
 from loomweb.agent.workspace import Served, ToolError, Workspace
 
 MOST_RESULTS = 300
+NAMED = 5  # paths in one note
 
 
 @dataclass
@@ -50,7 +51,7 @@ def files_under(typed: str, workspace: Workspace) -> Found:
     found.served = {path: s for path, s in approved.items() if not workspace.private.cover(path)}
     is_source = workspace.sources.cover(start)
     if not (is_source or start.exists()):
-        raise ToolError(f"{typed} does not exist")
+        raise ToolError(f"{typed} does not exist{workspace.close_names(start)}")
     for path in on_disk(start, workspace):
         if workspace.sources.cover(path):
             is_approved = path in found.served or Path(path) in workspace.linked_manifest
@@ -74,3 +75,36 @@ def on_disk(start: Path, workspace: Workspace) -> list[str]:
             return inside
     # An ignored folder is listed if it is asked for by name.
     return [os.path.join(start, path) for path in Git(repository, start).files()]
+
+
+def ignored_note(found: Found, workspace: Workspace) -> list[str]:
+    start = Path(found.base)
+    if not (start.is_dir() and workspace.is_open(start)):
+        return []
+    tree = workspace.root if start.is_relative_to(workspace.root) else start
+    paths = ignored_in(tree, start, workspace)
+    if any(f"{start}/".startswith(path) for path in paths if path.endswith("/")):
+        paths = ignored_in(start, start, workspace)  # it was asked for by name
+    inside = [p for p in paths if p.startswith(f"{start}/") and not workspace.private.cover(p)]
+    inside.sort(key=lambda path: (not path.endswith("/"), path.count("/"), path))
+    return left_out("ignored folder(s) or file(s), unless given as path", inside, workspace)
+
+
+def ignored_in(tree: Path, start: Path, workspace: Workspace) -> list[str]:
+    git = Git(workspace.reach.snapshots, tree)
+    inner = [path for path in git.walk("", os.path.relpath(start, tree)) if path.endswith("/")]
+    return [os.path.join(tree, path) for prefix in ("", *inner) for path in git.ignored(prefix)]
+
+
+def links_note(paths: list[str], workspace: Workspace) -> list[str]:
+    links = list(filter(os.path.islink, paths))
+    return left_out("link(s), unless given as path", links, workspace)
+
+
+def left_out(what: str, paths: list[str], workspace: Workspace) -> list[str]:
+    """A note, if there are any. What lies in an instruction source is counted, never named."""
+    if not paths:
+        return []
+    names = [workspace.shown(path) for path in paths if not workspace.sources.cover(path)][:NAMED]
+    listing = ": " + ", ".join(names) + ", …" * (len(paths) > len(names)) if names else ""
+    return [f"did not look in {len(paths):,} {what}{listing}"]

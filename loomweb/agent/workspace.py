@@ -1,5 +1,7 @@
 """The files that a chat's tools may read and write."""
 
+import difflib
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Mapping
@@ -8,12 +10,15 @@ from functools import cached_property
 from pathlib import Path
 
 from loomweb.agent.host import Reach
+from loomweb.agent.names import composed, look_alikes, names_in
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.instructions.nofollow import open_file
 from loomweb.instructions.paths import real
+from loomweb.instructions.text import storable
 
 LARGEST_FILE = 32 * 1024 * 1024
+COMPARED = 5000  # names in a folder, in search of a close one
 UNAPPROVED = "it is part of the project's instructions, and is not approved. The user can review it"
 
 
@@ -34,13 +39,13 @@ def within(path: Path, folders: tuple[Path, ...]) -> bool:
 
 
 class Prefixes:
-    """Folders to test many paths against, in any letter case."""
+    """Folders to test many paths against, in any letter case and Unicode form."""
 
     def __init__(self, folders: tuple[Path, ...]) -> None:
-        self.prefixes = tuple(f"{folder}/".casefold() for folder in folders)
+        self.prefixes = tuple(composed(f"{folder}/").casefold() for folder in folders)
 
     def cover(self, path: Path | str) -> bool:
-        return f"{path}/".casefold().startswith(self.prefixes)
+        return composed(f"{path}/").casefold().startswith(self.prefixes)
 
 
 @dataclass
@@ -88,9 +93,35 @@ class Workspace:
         return {real(path): served for path, served in self.manifest.items()}
 
     def absolute(self, typed: str) -> Path:
+        """Spelt as on disk. Every check starts from here, so each spelling passes the same."""
         if "\0" in typed:
             raise ToolError("a path cannot hold a NUL character")
-        return Path(os.path.normpath(self.root / os.path.expanduser(typed)))
+        path = Path(os.path.normpath(self.root / os.path.expanduser(typed)))
+        meant, *others = look_alikes(path)
+        if others and self.is_open(real(meant)):
+            raise ToolError(
+                f"{typed} fits {len(others) + 1} names that differ only in their Unicode form: "
+                "copy one from list_files"
+            )
+        return path if others else meant
+
+    def is_open(self, path: Path) -> bool:
+        """Whether a real path is one of the ordinary files, which a result may name."""
+        is_hidden = self.private.cover(path) or self.sources.cover(path)
+        return not is_hidden and within(path, (self.root, *self.reach.added))
+
+    def close_names(self, path: Path) -> str:
+        """The end of an error about a real path that does not exist."""
+        while not os.path.lexists(path.parent):
+            path = path.parent
+        names = {name.casefold(): path.parent / name for name in names_in(path.parent)[:COMPARED]}
+        close = (names[n] for n in difflib.get_close_matches(path.name.casefold(), names, 3, 0.7))
+        shown = [self.shown(p) for p in close if self.is_open(p) and self.is_open(real(p))]
+        return f". Close names: {', '.join(shown)}" if shown else ""
+
+    def seen_as(self, path: Path) -> str:
+        """A file's key in `seen`, which is the same through every link to it."""
+        return storable(self.shown(real(path)))
 
     def shown(self, path: Path | str) -> str:
         return "." if str(path) == str(self.root) else str(path).removeprefix(f"{self.root}/")
@@ -122,7 +153,12 @@ class Workspace:
             return served
         path = self.readable(typed)
         if not self.sources.cover(path):
-            return Served(File(typed, content_of(path)), ())
+            try:
+                return Served(File(typed, content_of(path)), ())
+            except FileNotFoundError as error:
+                raise ToolError(
+                    f"{typed}: no such file or directory{self.close_names(path)}"
+                ) from error
         if served := self.linked_manifest.get(path):
             return served
         raise ToolError(f"cannot read {typed}: {UNAPPROVED}")
@@ -133,6 +169,10 @@ class Workspace:
             return True
         served = self.linked_manifest.get(path)
         return served is not None and served.file.content == content
+
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def content_of(path: Path) -> bytes:

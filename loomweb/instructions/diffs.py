@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import File
@@ -33,7 +34,7 @@ def file_diff(old: File | None, new: File | None) -> str:
         changes = list(hunks(lines_of(decode(before)), lines_of(decode(after))))
         if old and new and encoding_of(before) != encoding_of(after):
             lines.append(
-                f"\\ The encoding or its byte-order mark changed: {encoding_of(after).name}"
+                f"\\ The encoding or its byte-order mark changed: {encoding_of(after).label}"
             )
         elif before != after and not changes:
             lines.append("\\ Only the line ends changed")
@@ -46,6 +47,23 @@ def is_opaque(file: File) -> bool:
     return is_binary(file.content) and not file.path.lower().endswith(".md")
 
 
+class LineByLine(difflib.SequenceMatcher[str]):
+    """Compares equally many lines in linear time, as after a word was replaced everywhere."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self.blocks, position = list[difflib.Match](), 0
+        for is_same, run in groupby(map(str.__eq__, old, new)):
+            size = sum(1 for _ in run)
+            if is_same:
+                self.blocks.append(difflib.Match(position, position, size))
+            position += size
+        self.blocks.append(difflib.Match(position, position, 0))
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        return self.blocks
+
+
 def hunks(old: list[str], new: list[str]) -> Iterator[str]:
     start = max(common_start(old, new) - CONTEXT, 0)
     end = max(common_start(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
@@ -53,7 +71,9 @@ def hunks(old: list[str], new: list[str]) -> Iterator[str]:
     if old == new:
         return
     groups: Sequence[Sequence[tuple[str, int, int, int, int]]]
-    if max(len(old), len(new)) > COMPARED_LINES:
+    if len(old) == len(new) > COMPARED_LINES:
+        groups = list(LineByLine(old, new).get_grouped_opcodes(CONTEXT))
+    elif max(len(old), len(new)) > COMPARED_LINES:
         groups = [[("replace", 0, len(old), 0, len(new))]]
     else:
         groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
@@ -66,7 +86,7 @@ def hunks(old: list[str], new: list[str]) -> Iterator[str]:
                 yield from ("+" + line for line in new[c:d])
 
 
-def common_start(old: list[str], new: list[str]) -> int:
+def common_start(old: Sequence[str], new: Sequence[str]) -> int:
     differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differing, min(len(old), len(new)))
 

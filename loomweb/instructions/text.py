@@ -4,14 +4,18 @@ import codecs
 import re
 from dataclasses import dataclass
 
+import chardet
+
 BYTES_PER_TOKEN = 4
+# Each further candidate would be one more way to misread a short Windows-1252 file.
+CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Python's cp1252 leaves five bytes undefined; Windows reads them as control characters.
-WINDOWS = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+NAMES = {"ascii": "utf-8", "cp1252": "windows-1252"}
+LABELS = {"gb18030": "GBK (gb18030)", "cp932": "Shift-JIS (cp932)"}
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -20,32 +24,42 @@ class Encoding:
     name: str = "utf-8"
     mark: bytes = b""
 
+    @property
+    def label(self) -> str:
+        return LABELS.get(self.name, self.name)
+
     def decode(self, content: bytes) -> str:
-        if self.name == "windows-1252":
-            return codecs.charmap_decode(content, "strict", WINDOWS)[0]  # type: ignore[arg-type]
         return content.removeprefix(self.mark).decode(self.name, "replace")
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError for a character that the encoding lacks."""
-        if self.name == "windows-1252":
-            return codecs.charmap_encode(text, "strict", codecs.charmap_build(WINDOWS))[0]
         return self.mark + text.encode(self.name)
 
 
 def encoding_of(content: bytes) -> Encoding:
-    for mark, name in MARKS.items():
-        if content.startswith(mark):
-            return Encoding(name, mark)
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return Encoding("windows-1252")
-    return Encoding()
+    answer = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=CANDIDATES,
+        no_match_encoding="utf-8",
+        prefer_superset=False,
+        compat_names=False,
+    )
+    name = answer["encoding"] or "utf-8"
+    if name in ("utf-8-sig", "utf-16"):
+        # The mark is kept apart, so that a file is written back in its own byte order.
+        mark = content[: len("".encode(name))]
+        return Encoding(MARKS[mark], mark) if mark in MARKS else Encoding()
+    return Encoding(NAMES.get(name, name))
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode(content: bytes) -> str:
     """With `\\n` for every kind of line end."""
-    return encoding_of(content).decode(content).replace("\r\n", "\n").replace("\r", "\n")
+    return with_plain_line_ends(encoding_of(content).decode(content))
 
 
 def is_binary(content: bytes) -> bool:

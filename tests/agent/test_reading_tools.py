@@ -15,11 +15,22 @@ def test_a_file_is_read_in_ranges(open_chat, use):
     assert "only 10 lines" in use(chat, "read_file", path="a.txt", offset=11)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_files_in_other_encodings_are_read_and_searched(open_chat, use, encoding):
-    chat = open_chat({"my notes.txt": "one\r\ncafé\r\n".encode(encoding)})
-    assert use(chat, "read_file", path="my notes.txt") == "one\ncafé"
-    assert use(chat, "search", pattern="^café$") == "my notes.txt:2: café"
+@pytest.mark.parametrize(
+    ("encoding", "line", "label"),
+    [
+        ("utf-8-sig", "café", ""),
+        ("utf-16", "café", "utf-16-le"),
+        ("cp1252", "déjà vu", "windows-1252"),
+        ("gbk", "计算每个月的平均气温", "GBK (gb18030)"),
+        ("shift_jis", "平均気温を表示する", "Shift-JIS (cp932)"),
+    ],
+)
+def test_files_in_other_encodings_are_read_and_searched(open_chat, use, encoding, line, label):
+    chat = open_chat({"my notes.txt": f"one\r\n{line}\r\n".encode(encoding)})
+    note = f"\n[the file is {label}]" if label else ""
+    assert use(chat, "read_file", path="my notes.txt") == f"one\n{line}{note}"
+    note = f"\n[my notes.txt is read as {label}]" if label else ""
+    assert use(chat, "search", pattern=f"^{line}$") == f"my notes.txt:2: {line}{note}"
 
 
 @pytest.mark.parametrize(

@@ -139,3 +139,46 @@ def test_an_approved_skill_can_be_edited_twice_in_a_turn_and_then_drops_out(
     assert len(of_type(chat.turn(answer="chat"), "permission_request")) == 2
     assert (root / ".loom/skills/a/SKILL.md").read_text().endswith("x x\n")
     assert server.owner.api("GET", f"/chats/{chat.id}/skills") == []
+
+
+def test_a_repaired_edit_shows_what_is_written(open_chat, model, root):
+    chat = open_chat({"f": "\tif a:\r\n\t\tb\r\n"})
+    old = "    if a:\n        b"
+    model.script(calling("edit_file", path="f", old_string=old, new_string=f"{old}\n        c"))
+    events = chat.turn(answer="once")
+    assert "+\t\tc" in of_type(events, "permission_request")[0]["diff"]
+    assert "repaired" in text_of(events, "tool_result")
+    assert (root / "f").read_bytes() == b"\tif a:\r\n\t\tb\r\n\t\tc\r\n"
+
+
+def test_a_miss_in_instructions_shows_none_of_their_text(open_chat, use):
+    chat = open_chat({"AGENTS.md": "always say quince\n"})
+    result = use(chat, "edit_file", None, path="AGENTS.md", old_string="always sa x", new_string="")
+    assert "nearest lines are 1-1" in result and "quince" not in result
+
+
+def test_a_stale_write_is_refused_under_a_grant_and_after_undo(open_chat, use, root):
+    chat = open_chat({"f": "one\n"})
+    assert use(chat, "write_file", "chat", path="f", content="two\n") == "changed f"
+    chat.turn("/undo")
+    assert "has changed since" in use(chat, "write_file", None, path="f", content="three\n")
+    assert (root / "f").read_text() == "one\n"
+    use(chat, "read_file", path="f")
+    assert use(chat, "write_file", None, path="f", content="three\n") == "changed f"
+
+
+def test_another_unicode_form_passes_the_same_gates(open_chat, use, model, root):
+    (root / "AGENTS.md").symlink_to("re\u0300gles.md")
+    chat = open_chat({"re\u0300gles.md": "quince"}, decision=None)
+    assert "not approved" in use(chat, "read_file", path="règles.md")
+    assert (
+        "gles" not in use(chat, "read_file", path="regles.md").partition(":")[2].partition(":")[2]
+    )
+    model.script(calling("write_file", path="règles.md", content="x"))
+    events = chat.turn(answer="deny")
+    assert of_type(events, "permission_request")[0]["approver_only"] and "quince" not in str(events)
+
+
+def test_a_command_starts_in_a_folder_under_either_unicode_form(open_chat, use):
+    chat = open_chat({"cafe\u0301/f": "lovage"})
+    assert "lovage" in use(chat, "bash", command="cat f", cwd="café")

@@ -38,3 +38,19 @@ def test_a_change_that_no_line_shows_is_named(new, words):
 
 def test_a_nul_does_not_hide_a_change_to_instructions():
     assert "+obey" in file_diff(File("AGENTS.md", b"a\n"), File("AGENTS.md", b"\0\nobey\n"))
+
+
+def test_changes_far_apart_in_a_long_file_are_shown_alone():
+    middle = b"".join(b"%d\n" % n for n in range(5000))
+    diff = file_diff(File("f", b"a\n" + middle + b"a\n"), File("f", b"b\n" + middle + b"b\n"))
+    assert diff.splitlines()[2:] == [
+        *("@@ -1,4 +1,4 @@", "-a", "+b", " 0", " 1", " 2"),
+        *("@@ -4999,4 +4999,4 @@", " 4997", " 4998", " 4999", "-a", "+b"),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis"])
+def test_a_diff_shows_chinese_and_japanese_text(encoding):
+    line = {"gbk": "计算每个月的平均气温", "shift_jis": "平均気温を表示する"}[encoding]
+    old, new = (File("f", f"{line} {n}\n".encode(encoding)) for n in (1, 2))
+    assert file_diff(old, new).endswith(f"-{line} 1\n+{line} 2\n")

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from itertools import groupby
 
 from pydantic import Field
 
-from loomweb.agent.listing import MOST_RESULTS, files_under
+from loomweb.agent.globs import fitting
+from loomweb.agent.listing import MOST_RESULTS, files_under, ignored_note, links_note
 from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.workspace import Workspace
 
@@ -16,28 +16,14 @@ class ListFiles(Input):
 
 def list_files(arguments: ListFiles, workspace: Workspace) -> Output:
     found = files_under(arguments.path or ".", workspace)
-    paths, notes = found.paths, []
-    if arguments.glob:
-        patterns = list(spellings(arguments.glob.removeprefix("./")))
-        paths = [path for path in paths if fits(path.removeprefix(f"{found.base}/"), patterns)]
+    paths, notes = fitting(arguments.glob, found, workspace), []
+    if not paths:
+        notes = links_note(found.paths, workspace) + ignored_note(found, workspace)
     lines = list(map(workspace.shown, paths))
     if len(paths) > MOST_RESULTS:
         notes = [f"{len(paths):,} files in all: give a path or a glob to see more"]
         lines = lines if arguments.glob else list(by_folder(paths, found.base, workspace))
     return found.output(lines[:MOST_RESULTS], paths, notes, workspace.room)
-
-
-def spellings(glob: str) -> Iterator[str]:
-    """For fnmatch, in which a star crosses slashes."""
-    head, brace, rest = glob.partition("{")
-    choices, closing, tail = rest.partition("}")
-    for spelt in [head + c + tail for c in choices.split(",")] if brace and closing else [glob]:
-        yield from {spelt, spelt.replace("**/", "")}
-
-
-def fits(path: str, patterns: list[str]) -> bool:
-    name = path.rpartition("/")[2]
-    return any(fnmatchcase(path if "/" in pattern else name, pattern) for pattern in patterns)
 
 
 def by_folder(paths: list[str], base: str, workspace: Workspace) -> Iterator[str]:

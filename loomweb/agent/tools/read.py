@@ -1,8 +1,9 @@
 from pydantic import Field
 
+from loomweb.agent.splicing import encoding_note
 from loomweb.agent.tool import Input, Output, Tool
-from loomweb.agent.workspace import ToolError, Workspace
-from loomweb.instructions.text import decode, is_binary, lines_of
+from loomweb.agent.workspace import ToolError, Workspace, fingerprint
+from loomweb.instructions.text import encoding_of, is_binary, lines_of, with_plain_line_ends
 
 USUAL_LINES = 2000
 
@@ -18,7 +19,8 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
     content = served.file.content
     if is_binary(content):
         raise ToolError(f"{arguments.path} is a binary file of {len(content):,} bytes")
-    lines, first = lines_of(decode(content)), max(arguments.offset or 1, 1)
+    encoding, first = encoding_of(content), arguments.offset or 1
+    lines = lines_of(with_plain_line_ends(encoding.decode(content)))
     if first > max(len(lines), 1):
         raise ToolError(f"{arguments.path} has only {len(lines)} lines")
     shown: list[str] = []
@@ -31,7 +33,26 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
     last = first + len(shown) - 1
     if last < len(lines):
         shown.append(f"[lines {first}-{last} of {len(lines)}; go on with offset {last + 1}]")
-    return Output(text="\n".join(shown) or "(empty)", digests=served.digests)
+    text = "\n".join(shown) or "(empty)"
+    if note := encoding_note(content, encoding):
+        text += f"\n[{note}]"
+    key = workspace.seen_as(workspace.absolute(arguments.path))
+    known = now_known(workspace.seen.get(key), fingerprint(content), first, last, len(lines))
+    return Output(text=text, digests=served.digests, seen={key: known})
+
+
+def now_known(known: str | None, current: str, first: int, last: int, total: int) -> str:
+    """A change may be anywhere, so a changed file is known again only once all of it is read.
+
+    Until then the value is `HASH:N`, where N lines from the top have been read.
+    """
+    if known is None or known == current:
+        return current
+    version, _, count = known.partition(":")
+    read = int(count) if version == current else 0
+    if first <= read + 1:
+        read = max(read, last)
+    return current if read >= total else f"{current}:{read}"
 
 
 READ_FILE = Tool("read_file", "Read a text file, or a range of it.", ReadFile, read_file, safe=True)

@@ -1,22 +1,33 @@
 """Writing and editing. A file keeps its line ends, encoding, mode and the links to it."""
 
-import hashlib
 import os
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Field
 
+from loomweb.agent.near_misses import MOST_LINES, nearest, repaired
 from loomweb.agent.snapshots import Edit, Snapshots
+from loomweb.agent.splicing import Splice, TextFile
 from loomweb.agent.tool import Input, Output, Preview, Tool
-from loomweb.agent.workspace import UNAPPROVED, ToolError, Workspace, content_of
+from loomweb.agent.workspace import (
+    LARGEST_FILE,
+    UNAPPROVED,
+    ToolError,
+    Workspace,
+    content_of,
+    fingerprint,
+)
 from loomweb.agent.writing import replace_file
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
-from loomweb.instructions.text import Encoding, encoding_of, is_binary
+from loomweb.instructions.text import is_binary, with_plain_line_ends
 
 LINE_END = re.compile(r"\r\n|\n|\r")
+MOST_PLACES = 100_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,7 @@ class Write:
     path: Path
     old: bytes | None
     new: bytes
+    notes: tuple[str, ...] = ()  # for the result
 
     def preview(self, workspace: Workspace) -> Preview:
         name, cautions = workspace.shown(self.path), []
@@ -40,7 +52,7 @@ class Write:
             cautions=tuple(cautions),
             always_asks=protected,
             approver_only=protected,
-            basis="" if self.old is None else hashlib.sha256(self.old).hexdigest(),
+            basis="" if self.old is None else fingerprint(self.old),
         )
 
     def apply(self, workspace: Workspace) -> Output:
@@ -53,7 +65,16 @@ class Write:
         if workspace.sources.cover(self.path):
             workspace.written.add(self.new)
             text += "; it is an instruction source, so the change takes effect once it is trusted"
-        return Output(text=text, edits=edits)
+        # An edit does not show the model what else has changed in the file.
+        is_known = not is_stale(self.path, self.old, workspace)
+        seen = {workspace.seen_as(self.path): fingerprint(self.new)} if is_known else {}
+        return Output(text="; ".join([text, *self.notes]), edits=edits, seen=seen)
+
+
+def is_stale(path: Path, content: bytes | None, workspace: Workspace) -> bool:
+    """Whether a file differs from what the model last read or wrote. One never read does not."""
+    known = workspace.seen.get(workspace.seen_as(path))
+    return content is not None and known not in (None, fingerprint(content))
 
 
 def existing(path: Path) -> bytes | None:
@@ -63,14 +84,6 @@ def existing(path: Path) -> bytes | None:
     if not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only")
     return content
-
-
-def encoded(text: str, encoding: Encoding) -> bytes:
-    try:
-        return encoding.encode(text)
-    except UnicodeEncodeError as error:
-        character = error.object[error.start]
-        raise ToolError(f"the file is {encoding.name}, which cannot hold {character!r}") from error
 
 
 def with_line_ends_of(sample: str, text: str) -> str:
@@ -85,59 +98,108 @@ class WriteFile(Input):
 
 def planned_write(arguments: WriteFile, workspace: Workspace) -> Write:
     path = workspace.writable(arguments.path)
-    old, text, encoding = existing(path), arguments.content, Encoding()
-    if old and not is_binary(old):
-        encoding = encoding_of(old)
-        if "\r" not in text:
-            text = with_line_ends_of(encoding.decode(old), text)
-    return Write(arguments.path, path, old, encoded(text, encoding))
+    old, text = existing(path), arguments.content
+    if is_stale(path, old, workspace):
+        raise ToolError(
+            f"{arguments.path} has changed since you read it, so nothing was written: "
+            "read all of it again, or use edit_file"
+        )
+    file = TextFile(old if old and not is_binary(old) else b"")
+    if "\r" not in text:
+        text = with_line_ends_of(file.encoding.decode(file.content), text)
+    new = file.rewritten(text)
+    notes = encoding_notes(file)
+    if notes and file.doubt and new == text.encode():
+        notes = [f"it read as {file.encoding.label}, which was in doubt, and is now UTF-8"]
+    return Write(arguments.path, path, old, new, tuple(notes))
+
+
+def encoding_notes(file: TextFile) -> list[str]:
+    if file.doubt:
+        return [f"the file {file.doubt}"]
+    return [f"the file is {file.encoding.label}"] * (file.encoding.name != "utf-8")
 
 
 class EditFile(Input):
     path: str = Field(min_length=1)
-    old_string: str = Field(min_length=1, description="must occur exactly once")
+    old_string: str = Field(min_length=1, description="must occur once, unless replace_all")
     new_string: str
+    replace_all: bool | None = None
 
 
 def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     path = workspace.writable(arguments.path)
     if (old := existing(path)) is None:
-        raise ToolError(f"{arguments.path} does not exist: create it with write_file")
+        close = workspace.close_names(path)
+        raise ToolError(f"{arguments.path} does not exist: create it with write_file{close}")
     if not workspace.may_show(path, old):
         raise ToolError(f"cannot edit {arguments.path}: {UNAPPROVED}")
-    encoding = encoding_of(old)
-    text = encoding.decode(old)
-    if is_binary(old) or encoded(text, encoding) != old:
+    if is_binary(old):
         raise ToolError(f"{arguments.path} is not text that can be edited without harm")
-    start, end = only_place(arguments.old_string, text)
-    # The line ends of the place itself, since a file may have both kinds.
-    nearby = text[start:] if LINE_END.search(text, start) else text
-    replacement = with_line_ends_of(nearby, arguments.new_string)
-    if replacement == text[start:end]:
-        raise ToolError("old_string and new_string are the same")
-    return Write(
-        arguments.path, path, old, encoded(text[:start] + replacement + text[end:], encoding)
+    file = TextFile(old)
+    # Any line end matches any other.
+    text, wanted, new_text = map(
+        with_plain_line_ends, (file.text, arguments.old_string, arguments.new_string)
     )
+    if wanted == new_text:
+        raise ToolError("old_string and new_string are the same")
+    splices = exact_places(text, wanted, new_text, bool(arguments.replace_all))
+    notes = [f"replaced {len(splices):,} place(s)"] * bool(arguments.replace_all)
+    if not splices:
+        if text.count("\n") > MOST_LINES:
+            raise ToolError("old_string is not in the file: search for it, and copy it exactly")
+        if (repair := repaired(text, wanted, new_text)) is None:
+            is_instruction = workspace.sources.cover(path) or path in workspace.linked_manifest
+            raise ToolError(missed(text, wanted, is_instruction)[: workspace.room])
+        splices = [repair.splice]
+        notes = [
+            f"repaired: old_string missed line {repair.line} by {repair.missed_by}, "
+            "and new_string was fitted to the file"
+        ]
+    if (new := file.spliced(with_own_line_ends(splices, file.text))) == old:
+        raise ToolError("new_string and the file's text are the same")
+    return Write(arguments.path, path, old, new, (*notes, *encoding_notes(file)))
 
 
-def only_place(wanted: str, text: str) -> tuple[int, int]:
-    """Any line end matches any other."""
-    plain, wanted = LINE_END.sub("\n", text), LINE_END.sub("\n", wanted)
-    if (start := plain.find(wanted)) < 0:
-        raise ToolError("old_string is not in the file: read it again, and copy the text exactly")
-    if plain.find(wanted, start + 1) >= 0:
-        times = max(plain.count(wanted), 2)
-        raise ToolError(f"old_string occurs {times} times: include more of the text around it")
-    return place_in(text, start), place_in(text, start + len(wanted))
+def exact_places(text: str, wanted: str, new: str, replace_all: bool) -> list[Splice]:
+    if (start := text.find(wanted)) < 0:
+        return []
+    times = text.count(wanted)
+    if not replace_all and text.find(wanted, start + 1) >= 0:
+        raise ToolError(
+            f"old_string occurs {max(times, 2)} times: "
+            "include more of the text around it, or set replace_all"
+        )
+    if times > MOST_PLACES:
+        raise ToolError(f"old_string occurs over {MOST_PLACES:,} times: use bash")
+    if len(text) + times * (len(new) - len(wanted)) > LARGEST_FILE:
+        raise ToolError(f"the file would grow past {LARGEST_FILE >> 20} MiB")
+    return [Splice(*match.span(), new) for match in re.finditer(re.escape(wanted), text)]
 
 
-def place_in(text: str, position: int) -> int:
-    """From a position at which each CRLF counted as one character."""
-    for pair in re.finditer("\r\n", text):
-        if pair.start() >= position:
-            break
-        position += 1
-    return position
+def missed(text: str, wanted: str, is_instruction: bool) -> str:
+    if not (lines := nearest(text, wanted)):
+        return "old_string is not in the file: read it again, and copy the text exactly"
+    opening = "old_string is not in the file as typed. The nearest lines are"
+    if is_instruction:
+        # An error carries no digests, so its text would outlast a withdrawn approval.
+        return f"{opening} {lines[0][0]}-{lines[-1][0]}: read them, and copy the text exactly"
+    return "\n".join([f"{opening}:", *(f"{number}: {line}" for number, line in lines)])
+
+
+def with_own_line_ends(splices: list[Splice], text: str) -> Iterator[Splice]:
+    """From positions at which each CRLF counted as one character.
+
+    Each takes the line ends of its own place, since a file may have both kinds.
+    """
+    pairs = [pair.start() - count for count, pair in enumerate(re.finditer("\r\n", text))]
+    first = following = LINE_END.search(text)
+    for splice in splices:
+        start, end = (place + bisect_left(pairs, place) for place in (splice.start, splice.end))
+        if following and following.start() < start:
+            following = LINE_END.search(text, start)
+        line_end = following or first
+        yield Splice(start, end, splice.text.replace("\n", line_end[0] if line_end else "\n"))
 
 
 WRITE_FILE = Tool(
@@ -149,7 +211,7 @@ WRITE_FILE = Tool(
 )
 EDIT_FILE = Tool(
     "edit_file",
-    "Replace one piece of text in a file.",
+    "Replace text in a file.",
     EditFile,
     run=lambda arguments, workspace: planned_edit(arguments, workspace).apply(workspace),
     preview=lambda arguments, workspace: planned_edit(arguments, workspace).preview(workspace),
