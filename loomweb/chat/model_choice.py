@@ -35,7 +35,7 @@ async def resolved(name: str) -> Model:
 
 async def found_here() -> str:
     with suppress(ModelError):
-        for name in await ollama.installed():
+        if name := await ollama.default_model():
             return f"ollama:{name}"
     for source in downloads.downloaded(models_folder()):
         return f"local:{source}"

@@ -44,7 +44,7 @@ async def sources() -> list[Source]:
     asked = [source("Ollama", "ollama", ollama.installed())]
     if os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_KEY"):
         asked.append(source("OpenAI-compatible", "openai", openai.listed(openai.endpoint())))
-    if os.environ.get("ANTHROPIC_BASE_URL") or os.environ.get("ANTHROPIC_API_KEY"):
+    if any(os.environ.get(f"ANTHROPIC_{name}") for name in ("BASE_URL", "API_KEY", "AUTH_TOKEN")):
         asked.append(
             source("Anthropic", "anthropic", openai.listed(anthropic.endpoint(), anthropic.MODELS))
         )

@@ -1,17 +1,19 @@
 """Anthropic's Messages API."""
 
+import json
 import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
+from loomweb.providers.context_sizes import tabled_context
+from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.openai import check_listed
 from loomweb.providers.protocol import (
     Abilities,
     Call,
-    Finished,
     Message,
     Part,
     Reasoning,
@@ -20,13 +22,17 @@ from loomweb.providers.protocol import (
 )
 from loomweb.providers.remembered import Remembered
 from loomweb.providers.replies import Busy, EventReader, call_from, count, typed
+from loomweb.providers.shaping import Fields, call_slot, in_order, text_slot
 from loomweb.providers.transport import Endpoint, Refused
 
 HOSTED = "https://api.anthropic.com"
 MODELS = "/v1/models?limit=1000"
-HOSTED_CONTEXT = 200_000
 UNKNOWN_CONTEXT = 32768
-LONGEST_REPLY = 16384  # tokens
+USUAL_REPLY = 32000  # tokens, where the server does not say what the model can write
+SHORT_REPLY = 4096  # every model can write this
+THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24576}
+BUDGETED_THINKING = Demand(r"adaptive|output_config|effort parameter", lasts=True)
+SHORT_REPLIES = Demand(r"max_tokens: \d+ >|range of max_tokens", lasts=True)
 CACHED = {"cache_control": {"type": "ephemeral"}}
 INPUT_COUNTERS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -35,13 +41,19 @@ Block = dict[str, Any]
 
 def endpoint() -> Endpoint:
     key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
+    token = os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+    headers = {"anthropic-version": "2023-06-01"}
+    if key:
+        headers["x-api-key"] = key
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
     return Endpoint(
         "The Anthropic server",
         (os.environ.get("ANTHROPIC_BASE_URL", "").strip() or HOSTED).rstrip("/"),
         if_down="Check the network and ANTHROPIC_BASE_URL.",
-        if_denied="Check ANTHROPIC_API_KEY.",
-        headers={"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})},
-        secret=key,
+        if_denied=f"Check {'ANTHROPIC_AUTH_TOKEN' if token else 'ANTHROPIC_API_KEY'}.",
+        headers=headers,
+        secret=f"{key} {token}",
     )
 
 
@@ -49,7 +61,8 @@ class Anthropic:
     def __init__(self, model: str, context: int | None) -> None:
         self.name, self.model, self.context = f"anthropic:{model}", model, context
         self.endpoint = endpoint()
-        self.longest_reply = LONGEST_REPLY
+        self.longest_reply = USUAL_REPLY
+        self.demands = Demands(BUDGETED_THINKING, SHORT_REPLIES)
         self.known = Remembered(self.ask_abilities)
 
     async def abilities(self, fresh: bool = False) -> Abilities:
@@ -62,27 +75,46 @@ class Anthropic:
         with suppress(Refused, Busy):
             facts = await self.endpoint.ask(f"/v1/models/{quote(self.model, safe='')}")
             length = count(facts.get("max_input_tokens"))
-            self.longest_reply = min(count(facts.get("max_tokens")) or LONGEST_REPLY, LONGEST_REPLY)
-        usual = HOSTED_CONTEXT if self.endpoint.url == HOSTED else UNKNOWN_CONTEXT
-        return Abilities(self.context or length or usual)
+            self.longest_reply = count(facts.get("max_tokens")) or USUAL_REPLY
+        url = self.endpoint.url
+        context = self.context or length or await tabled_context(self.model, url) or UNKNOWN_CONTEXT
+        return Abilities(context, server=url)
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
-        context = (await self.abilities()).context
-        tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
-        ]
-        body = {
+        plan = partial(self.plan, (await self.abilities()).context)
+        async with aclosing(self.demands.stream(self.endpoint, request, plan)) as parts:
+            async for part in parts:
+                yield part
+
+    def plan(self, context: int, request: Request, met: set[Demand]) -> Plan:
+        body: dict[str, object] = {
             "model": self.model,
-            "max_tokens": min(self.longest_reply, context // 5),
             "system": [{"type": "text", "text": request.system, **CACHED}],
             "messages": wire(request.messages),
             "stream": True,
-            **({"tools": tools} if tools else {}),
         }
-        async with aclosing(self.endpoint.stream("/v1/messages", body, Reader)) as parts:
-            async for part in parts:
-                yield part
+        if request.tools:
+            body["tools"] = [
+                {"name": t.name, "description": t.description, "input_schema": t.parameters}
+                for t in request.tools
+            ]
+        # Some models refuse a request whose input and longest reply together pass the context.
+        room = max(context - len(json.dumps(body)) // 3, context // 5)
+        longest = min(SHORT_REPLY if SHORT_REPLIES in met else self.longest_reply, room)
+        body |= {"max_tokens": longest, **thinking(request.effort, longest, met)}
+        return Plan("/v1/messages", body, Reader)
+
+
+def thinking(effort: str, longest_reply: int, met: set[Demand]) -> dict[str, object]:
+    if effort in ("", "off"):
+        return {"thinking": {"type": "disabled"}} if effort else {}
+    if BUDGETED_THINKING in met:
+        budget = min(THINKING_BUDGETS[effort], longest_reply * 3 // 4)
+        return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+    return {
+        "thinking": {"type": "adaptive", "display": "summarized"},
+        "output_config": {"effort": effort},
+    }
 
 
 def wire(messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -102,14 +134,13 @@ def wire(messages: Sequence[Message]) -> list[dict[str, Any]]:
 def blocks_of(message: Message) -> list[Block]:
     if message.answers:
         return [{"type": "tool_result", "tool_use_id": message.answers.id, "content": message.text}]
-    blocks = [dict(block) for block in message.signed_reasoning]
-    if message.text.strip():
-        blocks.append({"type": "text", "text": message.text})
-    for call in message.calls:
-        blocks.append(
-            {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
-        )
-    return blocks
+    return [block_for(piece, fields) for piece, fields in in_order(message)]
+
+
+def block_for(piece: str | Call | None, fields: Fields) -> Block:
+    if isinstance(piece, Call):
+        return {"type": "tool_use", "id": piece.id, "name": piece.name, "input": piece.arguments}
+    return dict(fields) if piece is None else {"type": "text", "text": piece}
 
 
 class Reader(EventReader):
@@ -125,14 +156,19 @@ class Reader(EventReader):
             case "content_block_start":
                 block = dict(typed(data["content_block"], dict))
                 block |= {key: typed(block[key], str) for key in ("id", "name") if key in block}
-                self.blocks[data["index"]] = block, []
-                return [Text(typed(block["text"], str))] if block.get("text") else ()
+                text, thought = (typed(block.get(key), str) for key in ("text", "thinking"))
+                self.blocks[data["index"]] = block, [text or thought]
+                return [Text(text)] if text else [Reasoning(thought)] if thought else ()
             case "content_block_delta":
                 return self.take_delta(data["delta"], data["index"])
             case "message_delta":
                 self.take_usage(data.get("usage"))
                 reason = data["delta"].get("stop_reason")
                 self.cut_off |= reason in ("max_tokens", "model_context_window_exceeded")
+                if reason == "refusal":
+                    details = data["delta"].get("stop_details") or {}
+                    why = details.get("explanation") or details.get("category")
+                    self.refusal = typed(why, str) or "the server gave no reason"
             case "message_stop":
                 self.finished = True
         return ()
@@ -140,7 +176,9 @@ class Reader(EventReader):
     def take_delta(self, delta: dict[str, Any], index: object) -> Sequence[Part]:
         match delta.get("type"):
             case "text_delta":
-                return [Text(typed(delta["text"], str))]
+                _, pieces = self.blocks.setdefault(index, ({"type": "text"}, []))
+                pieces.append(text := typed(delta["text"], str))
+                return [Text(text)]
             case "thinking_delta":
                 self.blocks[index][1].append(thought := typed(delta["thinking"], str))
                 return [Reasoning(thought)]
@@ -153,6 +191,7 @@ class Reader(EventReader):
     def take_usage(self, usage: object) -> None:
         self.usage |= {key: value for key, value in typed(usage, dict).items() if value is not None}
         self.input_tokens = sum(count(self.usage.get(counter)) for counter in INPUT_COUNTERS)
+        self.cached_tokens = count(self.usage.get("cache_read_input_tokens"))
         self.output_tokens = count(self.usage.get("output_tokens"))
 
     def calls(self) -> tuple[Call, ...]:
@@ -164,10 +203,19 @@ class Reader(EventReader):
             if block.get("type") == "tool_use"
         )
 
-    def finish(self) -> Finished:
-        signed = [
-            block | {"thinking": "".join(pieces)} if block.get("signature") else block
-            for block, pieces in self.blocks.values()
-            if block.get("signature") or block.get("type") == "redacted_thinking"
-        ]
-        return replace(super().finish(), signed_reasoning=tuple(signed))
+    def carried(self) -> tuple[Fields, ...]:
+        entries: list[Fields] = []
+        for block, pieces in self.blocks.values():
+            match block.get("type"):
+                case "thinking":
+                    entries.append(block | {"thinking": "".join(pieces)})
+                case "redacted_thinking":
+                    entries.append(block)
+                case "text":
+                    entries.append(text_slot(sum(map(len, pieces)), {}))
+                case "tool_use":
+                    entries.append(call_slot({}))
+        # Whatever follows the last thinking goes back as text and then calls, without slots.
+        while entries and "slot" in entries[-1]:
+            entries.pop()
+        return tuple(entries)

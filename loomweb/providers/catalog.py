@@ -8,13 +8,14 @@ from loomweb.errors import BadInput
 from loomweb.providers.anthropic import Anthropic
 from loomweb.providers.embedded import Embedded
 from loomweb.providers.ollama import Ollama
-from loomweb.providers.openai import OpenAI
+from loomweb.providers.openai import OpenAI, Responses
 from loomweb.providers.protocol import Model
 
 # Each is given the model's name, LOOMWEB_CONTEXT, and a folder for its files.
 PROVIDERS: dict[str, Callable[[str, int | None, Path], Model]] = {
     "ollama": lambda model, context, folder: Ollama(model, context),
     "openai": lambda model, context, folder: OpenAI(model, context),
+    "responses": lambda model, context, folder: Responses(model, context),
     "anthropic": lambda model, context, folder: Anthropic(model, context),
     "local": Embedded,
 }
@@ -28,7 +29,7 @@ def split_name(name: str) -> tuple[str, str]:
         or not name.strip().isprintable()
         or len(name) > 500
     ):
-        forms = "ollama:NAME, openai:NAME, anthropic:NAME or local:REPO_OR_PATH"
+        forms = "ollama:NAME, openai:NAME, responses:NAME, anthropic:NAME or local:REPO_OR_PATH"
         raise BadInput(f"{name[:80]!r} is not a model: write {forms}")
     return provider.lower(), model.strip()
 

@@ -1,50 +1,53 @@
-"""The OpenAI-compatible API, as OpenAI, llama.cpp, vLLM, Ollama and others speak it."""
+"""OpenAI, and servers that are compatible with it: which API they speak, and what they can do."""
 
-import json
 import os
-from collections.abc import AsyncGenerator, Sequence
+import re
+from collections.abc import AsyncGenerator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import httpx
 
-from loomweb.providers.protocol import (
-    Abilities,
-    Call,
-    Message,
-    ModelError,
-    Part,
-    Reasoning,
-    Request,
-    Text,
-    ToolSchema,
-)
+from loomweb.providers import completions, responses
+from loomweb.providers.context_sizes import tabled_context
+from loomweb.providers.demands import Demand, Demands, Plan
+from loomweb.providers.protocol import Abilities, ModelError, Part, Request
 from loomweb.providers.remembered import Remembered
-from loomweb.providers.replies import Busy, EventReader, call_from, count, typed
+from loomweb.providers.replies import Busy, count
 from loomweb.providers.transport import Endpoint, Refused
 
 HOSTED = "https://api.openai.com/v1"
-HOSTED_CONTEXT = 128_000
+AT_OPENAI = re.compile(r"https://(\w+\.)?api\.openai\.com(:443)?(/|$)", re.I)
+AT_AZURE = re.compile(r"https://[^/]*\.azure\.com(:443)?(/|$)", re.I)
 UNKNOWN_CONTEXT = 32768
+CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
+RESPONSES = Demand(r"/responses\b|responses (api|endpoint)|chatCompletion operation", lasts=True)
 
 
 def endpoint() -> Endpoint:
     key = os.environ.get("OPENAI_API_KEY", "").strip()
+    url = (os.environ.get("OPENAI_BASE_URL", "").strip() or HOSTED).rstrip("/")
     return Endpoint(
-        "The OpenAI-compatible server",
-        (os.environ.get("OPENAI_BASE_URL", "").strip() or HOSTED).rstrip("/"),
-        if_down="Start it, or check OPENAI_BASE_URL.",
+        "OpenAI" if AT_OPENAI.match(url) else "The OpenAI-compatible server",
+        url,
+        if_down="Check that it is running and can be reached, and check OPENAI_BASE_URL.",
+        if_unknown="Check the model's name and OPENAI_BASE_URL, which most often ends in /v1.",
         if_denied="Check OPENAI_API_KEY.",
         headers={"Authorization": f"Bearer {key}"} if key else {},
         secret=key,
     )
 
 
+def plain_name(model: str) -> str:
+    """Gemini lists `models/NAME`, and takes the name with or without that."""
+    return model.removeprefix("models/")
+
+
 async def listed(server: Endpoint, path: str = "/models") -> dict[str, dict[str, Any]]:
     models = (await server.ask(path)).get("data")
     entries = models if isinstance(models, list) else []
-    return {str(entry.get("id")): entry for entry in entries if isinstance(entry, dict)}
+    return {plain_name(str(entry.get("id"))): entry for entry in entries if isinstance(entry, dict)}
 
 
 async def check_listed(server: Endpoint, path: str, model: str) -> None:
@@ -52,10 +55,13 @@ async def check_listed(server: Endpoint, path: str, model: str) -> None:
     try:
         names = list(await listed(server, path))
     except Refused as refusal:
-        if refusal.status == httpx.codes.UNAUTHORIZED:
+        if refusal.status == httpx.codes.UNAUTHORIZED or "api key" in refusal.words.lower():
             raise
         return
-    if len(names) > 1 and not any(name.startswith(model.removesuffix("-latest")) for name in names):
+    # OpenRouter takes unlisted variants after a colon, and Azure lists no deployment.
+    wanted = plain_name(model).removesuffix("-latest")
+    is_listed = wanted.rpartition(":")[0] in names or any(n.startswith(wanted) for n in names)
+    if len(names) > 1 and not (is_listed or AT_AZURE.match(server.url)):
         raise ModelError(f"{server.where} does not list {model}. {server.if_unknown}")
 
 
@@ -64,6 +70,9 @@ class OpenAI:
         self.name, self.model, self.context = f"openai:{model}", model, context
         self.endpoint = server or endpoint()
         self.known = Remembered(self.ask_abilities)
+        self.demands = Demands(RESPONSES, *completions.DEMANDS, *responses.DEMANDS)
+        if AT_OPENAI.match(self.endpoint.url):
+            self.demands.known.add(RESPONSES)
 
     async def abilities(self, fresh: bool = False) -> Abilities:
         if fresh:
@@ -71,109 +80,46 @@ class OpenAI:
         return await self.known.get(fresh)
 
     async def ask_abilities(self) -> Abilities:
-        if self.endpoint.url == HOSTED:
-            return Abilities(self.context or HOSTED_CONTEXT)
+        url = self.endpoint.url
+        length, tools = (0, True) if AT_OPENAI.match(url) else await self.reported()
+        context = (
+            self.context
+            or length
+            or await tabled_context(plain_name(self.model), url)
+            or UNKNOWN_CONTEXT
+        )
+        return Abilities(min(context, length or context), tools, url)
+
+    async def reported(self) -> tuple[int, bool]:
+        """The context's size, or 0, and whether tools work."""
+        root = replace(self.endpoint, url=self.endpoint.url.removesuffix("/v1"))
         length, tools = 0, True
         with suppress(Refused, Busy, AttributeError):  # only llama.cpp has this page
-            root = replace(self.endpoint, url=self.endpoint.url.removesuffix("/v1"))
             props = await root.ask("/props")
             length = count(props.get("default_generation_settings", {}).get("n_ctx"))
             tools = props.get("chat_template_caps", {}).get("supports_tools") is not False
         if not (length or self.context):
             with suppress(Refused, Busy):
-                entry = (await listed(self.endpoint)).get(self.model, {})
-                keys = ("max_model_len", "context_length", "context_window", "max_context_length")
-                length = max(count(entry.get(key)) for key in keys)
-        context = self.context or length or UNKNOWN_CONTEXT
-        return Abilities(min(context, length or context), tools)
+                entry = (await listed(self.endpoint)).get(plain_name(self.model), {})
+                length = max(count(entry.get(key)) for key in CONTEXT_FIELDS)
+                if entry.get("owned_by") == "organization_owner":  # LM Studio
+                    entry = (await listed(root, "/api/v0/models")).get(self.model, {})
+                    length = count(entry.get("loaded_context_length")) or UNKNOWN_CONTEXT
+        return length, tools
 
     def stream(self, request: Request) -> AsyncGenerator[Part, None]:
-        body = {
-            "model": self.model,
-            "messages": [
-                {"role": "system", "content": request.system},
-                *map(wire, request.messages),
-            ],
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            **function_tools(request.tools),
-        }
-        return self.endpoint.stream("/chat/completions", body, Reader)
+        return self.demands.stream(self.endpoint, request, self.plan)
+
+    def plan(self, request: Request, met: set[Demand]) -> Plan:
+        plan = responses.plan if RESPONSES in met else completions.plan
+        return plan(self.model, request, met)
 
 
-def function_tools(tools: Sequence[ToolSchema]) -> dict[str, object]:
-    return {"tools": [{"type": "function", "function": vars(t)} for t in tools]} if tools else {}
+class Responses(OpenAI):
+    """The Responses API, whatever the server."""
 
-
-def wire(message: Message) -> dict[str, object]:
-    fields: dict[str, object] = {"role": message.role, "content": message.text}
-    if message.calls:
-        fields["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
-            }
-            for call in message.calls
-        ]
-    if message.answers:
-        fields["tool_call_id"] = message.answers.id
-    return fields
-
-
-@dataclass
-class Fragments:
-    id: str
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
-
-
-class Reader(EventReader):
-    def __init__(self) -> None:
-        super().__init__()
-        self.started: list[Fragments] = []
-        self.by_index: dict[object, Fragments] = {}
-
-    def take(self, data: dict[str, Any]) -> Sequence[Part]:
-        if usage := data.get("usage"):
-            self.input_tokens = count(usage.get("prompt_tokens"))
-            self.output_tokens = count(usage.get("completion_tokens"))
-        if not data.get("choices"):
-            return ()
-        choice = data["choices"][0]
-        parts: list[Part] = []
-        delta = choice.get("delta") or {}
-        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
-            parts.append(Reasoning(typed(thought, str)))
-        if text := delta.get("content") or delta.get("refusal"):
-            parts.append(Text(typed(text, str)))
-        for fragment in delta.get("tool_calls") or ():
-            self.take_fragment(fragment)
-        if reason := choice.get("finish_reason"):
-            if reason in ("error", "content_filter"):
-                raise ModelError(f"The model server ended the reply early: {reason}.")
-            self.finished, self.cut_off = True, reason == "length"
-        return parts
-
-    def take_fragment(self, fragment: dict[str, Any]) -> None:
-        index, id = fragment.get("index"), typed(fragment.get("id"), str)
-        function = fragment.get("function") or {}
-        name, arguments = typed(function.get("name"), str), function.get("arguments")
-        call = self.by_index.get(index)
-        # Some servers give every call index 0, or none.
-        if (
-            call is None
-            or (id and call.id and id != call.id)
-            or (name and call.name and not (id or call.id))
-        ):
-            call = self.by_index[index] = Fragments(id)
-            self.started.append(call)
-        call.id, call.name = call.id or id, call.name or name
-        call.arguments.append(
-            json.dumps(arguments) if isinstance(arguments, dict) else typed(arguments, str)
-        )
-
-    def calls(self) -> tuple[Call, ...]:
-        return tuple(
-            call_from(call.id, call.name, "".join(call.arguments)) for call in self.started
-        )
+    def __init__(self, model: str, context: int | None) -> None:
+        fix = "Check the model's name. If the server has no Responses API, choose openai:NAME."
+        super().__init__(model, context, replace(endpoint(), if_unknown=fix))
+        self.name = f"responses:{model}"
+        self.demands.known.add(RESPONSES)

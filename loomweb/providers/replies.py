@@ -1,8 +1,9 @@
-"""What the three protocols share in reading a streamed reply. None of it does I/O."""
+"""What the protocols share in reading a streamed reply. None of it does I/O."""
 
 import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic_core import from_json
@@ -13,6 +14,12 @@ T = TypeVar("T")
 
 LONGEST_LINE = 16 * 1024 * 1024
 DEEPEST_ARGUMENTS = 64
+PASSING = re.compile(r'overloaded|rate.?limit|"(server|api)_error"|"code": "?(429|50[023])', re.I)
+DELAY = re.compile(
+    r'(?:"retryDelay": *"|(?:retry|try again) (?:in|after) )'
+    r"(?:(\d{1,4})m)?(\d{1,6}(?:\.\d+)?) ?(m?)s",
+    re.I,
+)
 
 
 class Busy(ModelError):
@@ -50,7 +57,9 @@ class ReplyReader(ABC):
         self.lines = Lines()
         self.finished = False
         self.cut_off = False
-        self.input_tokens = self.output_tokens = 0
+        self.has_begun = False  # something of a reply has been read
+        self.refusal = ""
+        self.input_tokens = self.output_tokens = self.cached_tokens = 0
 
     @abstractmethod
     def take(self, data: dict[str, Any]) -> Sequence[Part]:
@@ -58,6 +67,18 @@ class ReplyReader(ABC):
 
     @abstractmethod
     def calls(self) -> tuple[Call, ...]: ...
+
+    def carried(self) -> tuple[Mapping[str, Any], ...]:
+        """What the server needs back with this reply."""
+        return ()
+
+    def take_error(self, data: dict[str, Any]) -> Sequence[Part]:
+        error = json.dumps(data["error"])
+        passes = PASSING.search(error) and "insufficient_quota" not in error
+        message = f"The model server failed: {words_of(data)}"
+        if not passes:
+            raise ModelError(message)
+        raise Busy(message, delay_in(error), 429 if re.search("rate.?limit|429", error) else 503)
 
     def read(self, chunk: bytes) -> Iterator[Part]:
         for line in self.lines.take(chunk):
@@ -67,11 +88,10 @@ class ReplyReader(ABC):
     def parse(self, payload: bytes) -> Sequence[Part]:
         try:
             data = loaded(payload)
+            data = data[0] if isinstance(data, list) else data  # Gemini's errors come in a list
+            self.has_begun = True
             if data.get("error"):
-                is_busy = "overloaded" in str(data["error"]).lower()
-                raise (Busy if is_busy else ModelError)(
-                    f"The model server failed: {words_of(data)}"
-                )
+                return self.take_error(data)
             return self.take(data)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise ModelError(
@@ -81,8 +101,15 @@ class ReplyReader(ABC):
     def finish(self) -> Finished:
         if not self.finished:
             raise ModelError("The reply broke off before the model had finished.")
-        calls = () if self.cut_off else self.calls()
-        return Finished(calls, self.cut_off, self.input_tokens, self.output_tokens)
+        return Finished(
+            () if self.cut_off or self.refusal else self.calls(),
+            self.cut_off,
+            self.input_tokens,
+            self.output_tokens,
+            self.carried(),
+            self.cached_tokens,
+            self.refusal,
+        )
 
 
 class EventReader(ReplyReader):
@@ -92,11 +119,16 @@ class EventReader(ReplyReader):
         super().__init__()
         self.data: list[bytes] = []
 
+    def take_done(self) -> None:
+        """The stream's last event, where the protocol has `[DONE]`."""
+
     def read(self, chunk: bytes) -> Iterator[Part]:
         for line in self.lines.take(chunk):
             if not line:
                 payload, self.data = b"\n".join(self.data).strip(), []
-                if payload not in (b"", b"[DONE]"):
+                if payload == b"[DONE]":
+                    self.take_done()
+                elif payload:
                     yield from self.parse(payload)
             elif line.startswith((b"data:", b"\xef\xbb\xbfdata:")):
                 self.data.append(line.partition(b":")[2])
@@ -124,7 +156,21 @@ def count(value: object) -> int:
     return int(value) if isinstance(value, int | float) and 0 <= value < 10**9 else 0
 
 
+def delay_in(error: str) -> float:
+    """The seconds that an error's own text asks to wait; 0 if it does not say."""
+    waits = (
+        int(minutes or 0) * 60 + float(number) / (1000 if milli else 1)
+        for minutes, number, milli in DELAY.findall(error)
+    )
+    return max(waits, default=0)
+
+
 def words_of(data: object) -> str:
+    match data:
+        case [{"error": error}, *_]:
+            return words_of(error)
+        case {"message": message, "metadata": {"raw": cause}}:  # OpenRouter passes one on
+            return f"{message}: {cause}"[:1000]
     for key in ("error", "message", "detail"):
         if isinstance(data, dict) and data.get(key):
             return words_of(data[key])

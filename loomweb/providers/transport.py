@@ -1,6 +1,7 @@
 """HTTP to a model server: connecting, retrying, and reading its errors."""
 
 import asyncio
+import itertools
 import json
 import random
 import re
@@ -13,40 +14,45 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import httpx
+from socksio import SOCKSError
 
 from loomweb.addresses import is_loopback
+from loomweb.providers.connections import new_client, proxy_for, without_password
 from loomweb.providers.protocol import ContextOverflow, ModelError, Part, Retrying
-from loomweb.providers.replies import Busy, ReplyReader, words_of
+from loomweb.providers.replies import Busy, ReplyReader, delay_in, words_of
+from loomweb.providers.think_tags import ThinkTags
 
 ATTEMPTS = 4
+RATE_LIMITED_ATTEMPTS = 8  # their waits add up to over a minute, which most limits count by
 LONGEST_WAIT = 120
 ERROR_BYTES = 64 * 1024
 # A laptop's model may read a long prompt for minutes before its first word.
 TIMEOUT = httpx.Timeout(900, connect=10)
 QUICK = 10
+IF_REFUSED = "If it happens again, start afresh with /clear, or choose another model."
 OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|input is too long|maximum context"
-    r"|too many (input )?tokens|exceeds the maximum number of tokens|reduce the length",
+    r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum (context|prompt)"
+    r"|too many (input )?tokens|exceeds the maximum number of tokens|reduce the length"
+    r"|exceeded model token limit|answered 413",
     re.I,
 )
 
-clients: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, httpx.AsyncClient]]
+# By event loop, and then by whether the server is on this machine and by its scheme.
+clients: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[bool, str], httpx.AsyncClient]]
 clients = WeakKeyDictionary()
 
 
 class Refused(ModelError):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, words: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.words = status, words  # the server's own
 
 
 def client_for(url: httpx.URL) -> httpx.AsyncClient:
-    """A proxy named in the environment is not for this machine's own servers."""
-    ours, remote = clients.setdefault(asyncio.get_running_loop(), {}), not is_loopback(url.host)
-    if remote not in ours:
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-        ours[remote] = httpx.AsyncClient(timeout=TIMEOUT, limits=limits, trust_env=remote)
-    return ours[remote]
+    ours = clients.setdefault(asyncio.get_running_loop(), {})
+    if (kind := (is_loopback(url.host), url.scheme)) not in ours:
+        ours[kind] = new_client(url, TIMEOUT)
+    return ours[kind]
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,8 @@ class Endpoint:
     if_unknown: str = "Check the model's name, or choose another on the Models page."
     if_denied: str = "Check the server's key."
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    secret: str = field(default="", repr=False)
+    secret: str = field(default="", repr=False)  # several are separated by spaces
+    if_failing: str = "The fault is the server's: send again in a while, or choose another model."
 
     async def ask(self, path: str, body: object = None) -> dict[str, Any]:
         """A small question with a JSON object for an answer."""
@@ -78,7 +85,7 @@ class Endpoint:
         self, path: str, body: object, new_reader: Callable[[], ReplyReader]
     ) -> AsyncGenerator[Part, None]:
         """Tries again only while nothing has been shown."""
-        for attempt in range(1, ATTEMPTS + 1):
+        for attempt in itertools.count(1):
             shown = False
             try:
                 async with aclosing(self.attempt(path, body, new_reader())) as parts:
@@ -88,7 +95,12 @@ class Endpoint:
                 return
             except Busy as busy:
                 seconds = busy.seconds or 2 ** (attempt - 1) * random.uniform(0.5, 0.75)
-                if shown or attempt == ATTEMPTS or seconds > LONGEST_WAIT:
+                is_limited = busy.status == httpx.codes.TOO_MANY_REQUESTS
+                attempts = RATE_LIMITED_ATTEMPTS if is_limited else ATTEMPTS
+                if shown or attempt >= attempts or seconds > LONGEST_WAIT:
+                    when = f"in {seconds / 60:.0f} minutes" if seconds > LONGEST_WAIT else "later"
+                    fix = f"Send again {when}, or choose another model."
+                    busy.args = (with_fix(str(busy), fix if is_limited else self.if_failing),)
                     raise
                 due = time.monotonic() + seconds
                 yield Retrying(seconds, str(busy))
@@ -98,21 +110,30 @@ class Endpoint:
         self, path: str, body: object, reader: ReplyReader
     ) -> AsyncGenerator[Part, None]:
         response = await self.open(path, body, TIMEOUT)
+        tags = ThinkTags()
         try:
             if not response.is_success:
                 raise await self.refusal(response)
             async for chunk in chunks_of(response):
                 for part in reader.read(chunk):
-                    yield part
-            for part in reader.read(b"\n\n"):
+                    for sorted_part in tags.sorted(part):
+                        yield sorted_part
+            last = [each for part in reader.read(b"\n\n") for each in tags.sorted(part)]
+            for part in (*last, *tags.rest()):
                 yield part
+            if not (reader.has_begun or reader.finished):
+                raise Refused(f"{self.where} did not stream a reply. {self.if_down}", 502)
             yield reader.finish()
         except httpx.HTTPError as error:
-            raise ModelError(f"The reply broke off: {described(error)}.") from error
+            how = "went silent" if isinstance(error, httpx.TimeoutException) else "hung up"
+            message = f"The reply broke off: {self.in_a_sentence} {how}. {self.if_failing}"
+            raise ModelError(message) from error
         except ModelError as error:
-            error.args = (self.redacted(str(error)),)
-            if OVERFLOW.search(str(error)) and getattr(error, "status", 400) != 429:
-                raise ContextOverflow(str(error)) from error
+            message = self.redacted(str(error))
+            if OVERFLOW.search(message) and getattr(error, "status", 400) != 429:
+                raise ContextOverflow(message.removesuffix(f" {IF_REFUSED}")) from error
+            has_fix = isinstance(error, Busy | Refused)
+            error.args = (message if has_fix else with_fix(message, self.if_failing),)
             raise
         finally:
             await response.aclose()
@@ -131,7 +152,13 @@ class Endpoint:
             return await client.send(request, stream=True)
         except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
             raise Busy(f"{self.where} closed the connection.") from error
-        except (httpx.HTTPError, httpx.InvalidURL, OverflowError, UnicodeError) as error:
+        except (
+            httpx.HTTPError,
+            httpx.InvalidURL,
+            SOCKSError,
+            OverflowError,
+            UnicodeError,
+        ) as error:
             raise self.unreachable(error) from error
 
     async def refusal(self, response: httpx.Response) -> ModelError:
@@ -139,29 +166,59 @@ class Endpoint:
         async for chunk in response.aiter_bytes():
             if len(content := content + chunk) > ERROR_BYTES:
                 break
-        words = content.decode(errors="replace")
+        words = whole = self.redacted(content.decode(errors="replace"))
+        if title := re.search(r"<title>([^<]*)</title>", whole[:2000], re.I):  # a gateway's page
+            words = title[1]
         with suppress(ValueError, RecursionError):
-            words = words_of(json.loads(words))
-        message = self.redacted(f"{self.label} answered {status}: {words[:1000].strip()}")
-        hopeless = "Failed to parse tool call" in words or "quota" in words
-        if (status in (408, 409, 429) or status >= 500) and not hopeless:
-            return Busy(message, retry_after(response.headers), status)
-        fix = {401: self.if_denied, 403: self.if_denied, 404: self.if_unknown}.get(status, "")
-        return Refused(f"{message.rstrip('.')}. {fix}".strip(), status)
+            words = self.redacted(words_of(json.loads(whole)))
+        words = words[:1000].strip() or response.reason_phrase
+        if status == httpx.codes.PAYMENT_REQUIRED or "insufficient_quota" in whole:
+            fix = "Add credit to the key's account, or choose another model."
+        elif "Failed to parse tool call" in words:
+            fix = "The model wrote a broken call: send again, or choose a larger model."
+        elif status in (408, 409, 429) or status >= 500:
+            seconds = retry_after(response.headers) or delay_in(whole)
+            return Busy(self.answered(status, words), seconds, status)
+        elif status in (401, 403) or re.search("api.key", words, re.I):
+            fix = self.if_denied
+        elif status == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
+            fix = f"Check the proxy's name and password in {proxy_for(self.url)}."
+        elif response.is_redirect:
+            fix = f"It points to {response.headers.get('Location')}: correct its address."
+        else:
+            fix = self.if_unknown if status in (404, 405) else IF_REFUSED
+        return Refused(self.answered(status, words, fix), status, words)
+
+    def answered(self, status: int, words: str, fix: str = "") -> str:
+        return with_fix(f"{self.label} answered {status}: {words}", fix)
 
     def unreachable(self, error: Exception) -> ModelError:
-        cause = "" if isinstance(error, httpx.ConnectError) else f" ({described(error)})"
-        if "SSL" in str(error):
-            cause = f" ({error})"
-        where = re.sub("^The ", "the ", self.where)
-        return ModelError(self.redacted(f"Cannot reach {where}{cause}. {self.if_down}"))
+        is_plain = isinstance(error, httpx.ConnectError) and "SSL" not in str(error)
+        cause, fix = "" if is_plain else f" ({described(error)})", self.if_down
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            fix = "If your company signs its certificates, name its CA file in SSL_CERT_FILE."
+        elif isinstance(error, httpx.TransportError | SOCKSError) and (
+            proxy := proxy_for(self.url)
+        ):
+            fix = f"It is reached through the proxy in {proxy}: check that, or list it in NO_PROXY."
+        return ModelError(self.redacted(f"Cannot reach {self.in_a_sentence}{cause}. {fix}"))
 
     @property
     def where(self) -> str:
-        return f"{self.label} at {re.sub('//[^/]*@', '//', self.url)}"
+        return f"{self.label} at {without_password(self.url)}"
+
+    @property
+    def in_a_sentence(self) -> str:
+        return re.sub("^The ", "the ", self.where)
 
     def redacted(self, text: str) -> str:
-        return text.replace(self.secret, "[key]") if len(self.secret) >= 8 else text
+        for secret in self.secret.split():
+            text = text.replace(secret, "[key]") if len(secret) >= 8 else text
+        return text
+
+
+def with_fix(message: str, fix: str) -> str:
+    return f"{message.rstrip('.')}. {fix}".strip()
 
 
 def chunks_of(response: httpx.Response) -> AsyncIterator[bytes]:

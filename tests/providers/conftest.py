@@ -13,7 +13,7 @@ async def provider(model, monkeypatch, tmp_path):
     monkeypatch.setenv("OLLAMA_HOST", model.url)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY"):
         monkeypatch.setenv(name, "sk-very-secret")
     monkeypatch.setattr(transport.random, "uniform", lambda least, most: 0.01)
     return lambda name, context=None: model_named(f"{name}:m", context, tmp_path)

@@ -18,11 +18,11 @@ from loomweb.providers.protocol import (
     ToolSchema,
 )
 from loomweb.providers.transport import retry_after
-from tests.support.model_formats import anthropic_event, event, openai_delta
+from tests.support.model_formats import anthropic_event, event, openai_delta, responses_event
 from tests.support.model_server import Reply, ollama_description
 from tests.support.services import free_port
 
-each_protocol = pytest.mark.parametrize("name", ["ollama", "openai", "anthropic"])
+each_protocol = pytest.mark.parametrize("name", ["ollama", "openai", "responses", "anthropic"])
 CALL = Call("c1", "read_file", {"path": "é"})
 AFTER_A_CALL = Request(
     "Be brief.",
@@ -62,7 +62,8 @@ async def test_a_reply_cut_by_length_has_no_calls(ask, model, name):
 async def test_a_stream_that_breaks_off_is_an_error(ask, model, name, hang_up):
     start = {
         "ollama": '{"message": {"content": "Once"}, "done": false}\n',
-        "openai": openai_delta(content="Once") + "data: [DONE]\n\n",
+        "openai": openai_delta(content="Once"),
+        "responses": responses_event("output_text.delta", delta="Once") + "data: [DONE]\n\n",
         "anthropic": anthropic_event(
             "content_block_delta", index=0, delta={"type": "text_delta", "text": "Once"}
         ),

@@ -5,14 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loomweb.providers import anthropic, ollama, openai
+from loomweb.providers import anthropic, completions, ollama, responses
 from loomweb.providers.protocol import ModelError
 from loomweb.providers.replies import call_from
 from tests.support import model_formats
 from tests.support.model_formats import anthropic_event, openai_delta
 from tests.support.model_server import Reply
 
-READERS = {"ollama": ollama.Reader, "openai": openai.Reader, "anthropic": anthropic.Reader}
+READERS = {
+    "ollama": ollama.Reader,
+    "openai": completions.Reader,
+    "responses": responses.Reader,
+    "anthropic": anthropic.Reader,
+}
 REPLY = Reply("Déjà vu", [("search", {"pattern": "é"})], reasoning="Hm")
 
 

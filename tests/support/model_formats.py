@@ -112,3 +112,36 @@ def anthropic(reply, input_tokens):
     usage = {"output_tokens": len(words(reply.text))}
     yield anthropic_event("message_delta", delta={"stop_reason": reason}, usage=usage)
     yield anthropic_event("message_stop")
+
+
+def responses_event(kind, **fields):
+    return event({"type": f"response.{kind}", **fields})
+
+
+def responses_items(reply):
+    """Each output item as it ends, with the name and the pieces of its deltas."""
+    if reply.reasoning:
+        summary = [{"type": "summary_text", "text": reply.reasoning}]
+        item = {"type": "reasoning", "summary": summary, "encrypted_content": "sealed"}
+        yield item, "reasoning_summary_text", words(reply.reasoning)
+    if reply.text or reply.pause:
+        content = [{"type": "output_text", "text": reply.text}]
+        yield {"type": "message", "content": content}, "output_text", spoken(reply)
+    for name, arguments in reply.calls:
+        item = {"type": "function_call", "call_id": f"call_{name}", "name": name}
+        yield (
+            item | {"arguments": json.dumps(arguments)},
+            "function_call_arguments",
+            halves(arguments),
+        )
+
+
+def responses(reply, input_tokens):
+    for index, (item, kind, pieces) in enumerate(responses_items(reply)):
+        begun = {"type": item["type"], "id": f"item_{index}"}
+        yield responses_event("output_item.added", output_index=index, item=begun)
+        for piece in pieces:
+            yield responses_event(f"{kind}.delta", output_index=index, delta=piece)
+        yield responses_event("output_item.done", output_index=index, item=begun | item)
+    usage = {"input_tokens": input_tokens, "output_tokens": len(words(reply.text))}
+    yield responses_event("incomplete" if reply.cut_off else "completed", response={"usage": usage})

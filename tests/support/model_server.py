@@ -1,6 +1,6 @@
 """A model server on loopback whose replies a test writes in advance.
 
-It speaks Ollama's protocol, OpenAI's and Anthropic's; `model_formats.py` has the encodings.
+It speaks Ollama's protocol, OpenAI's two and Anthropic's; `model_formats.py` has the encodings.
 """
 
 import json
@@ -15,6 +15,7 @@ from tests.support import model_formats
 FORMATS = {
     "/api/chat": model_formats.ollama,
     "/v1/chat/completions": model_formats.openai,
+    "/v1/responses": model_formats.responses,
     "/v1/messages": model_formats.anthropic,
 }
 
@@ -71,11 +72,14 @@ def ollama_description(context=32768, capabilities=("completion", "tools")):
 class ModelServer:
     """`requests` lists the chat requests. Other paths are answered from `pages`, or with 404."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.reset()
         self._http = _Listener(("127.0.0.1", 0), _Exchange)
         self._http.model = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.address = self._http.server_address
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
