@@ -17,6 +17,7 @@ from loomweb.chat.models import Chat
 from loomweb.chat.overview import detail_of, loaded_from
 from loomweb.chat.presenting import page_before, presented
 from loomweb.chat.setup import instructions_for
+from loomweb.providers.protocol import EFFORTS
 from loomweb.trust.access import role_of
 from loomweb.trust.forms import PathForm
 from loomweb.trust.models import Project, Role
@@ -62,7 +63,13 @@ def chat_page(request: HttpRequest, chat_id: UUID) -> HttpResponse:
         ],
         "isAuthor": is_author,
     }
-    context = {"chat": chat, "is_author": is_author, "is_approver": is_approver, "start": start}
+    context = {
+        "chat": chat,
+        "is_author": is_author,
+        "is_approver": is_approver,
+        "start": start,
+        "efforts": EFFORTS,
+    }
     return render(request, "chat/chat.html", context)
 
 

@@ -94,3 +94,15 @@ def test_context_shows_exactly_what_is_sent(open_chat, model):
     assert all(message["content"] in shown for message in model.latest.body["messages"][1:-1])
     assert all(tool["function"]["description"] in shown for tool in model.latest.body["tools"])
     assert 0 < usage["tokens"] < usage["context"] == 32768
+
+
+def test_compact_waits_out_a_rate_limit_and_leaves_out_what_was_withdrawn_meanwhile(
+    server, open_chat, model
+):
+    chat = open_chat(skill_files("tansy", "walnut"))
+    chat.turn("/skill:tansy")
+    model.script(Reply("slow down", status=429, headers={"Retry-After": "3"}))
+    chat.send("send", text="/compact")
+    assert "Trying again" in text_of(chat.read_to("notice"), "notice")
+    server.owner.decide(chat.project, "never")
+    assert of_type(chat.read_to("turn_end"), "summary") and "walnut" not in model.latest.everything

@@ -4,7 +4,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import composer, press, say
+from tests.browser.steps import composer, once_loaded, press, say
 from tests.support.files import skill_files
 from tests.support.model_server import Reply, calling
 
@@ -273,6 +273,33 @@ def test_a_failure_keeps_what_was_typed(page, visit_chat, model):
     press(page, "Send again")
     is_idle(page)
     assert model.latest.last == "keep me"
+
+
+def test_send_again_retries_once_and_outlasts_commands(page, visit_chat, model):
+    visit_chat(skill_files("tansy", "walnut"))
+    model.script(Reply("no", status=400))
+    say(page, "/skill:tansy")
+    again = page.get_by_role("button", name="Send again")
+    expect(again).to_be_visible()
+    say(page, "/model nonsense")
+    say(page, "/model openai:scripted")
+    expect(page.locator("#events").get_by_text("This chat now uses")).to_be_visible()
+    page.reload()
+    once_loaded(again).dblclick(delay=100)
+    expect(page.locator(".reply")).to_have_text("ok")
+    expect(again).to_be_hidden()
+    assert len(model.requests) == 2 and model.latest.everything.count("walnut") == 1
+    assert page.locator(".said.command").count() == 2
+
+
+def test_the_settings_choose_a_reasoning_effort(page, visit_chat, model):
+    chat = visit_chat()
+    chat.turn("/model responses:scripted")
+    press(page, "Chat settings")
+    page.get_by_label("Reasoning effort").select_option("High")
+    expect(page.locator("#about")).to_contain_text("effort high")
+    chat.turn()
+    assert model.latest.body["reasoning"]["effort"] == "high"
 
 
 def test_older_events_load_on_scrolling_with_their_cards_whole(page, open_chat, model):

@@ -82,5 +82,5 @@ byId("events").addEventListener("click", ({ target }) => {
   if (target.closest("[data-edit]")) edit(Number(node.dataset.seq), node.dataset.text);
   else if (target.closest("[data-fork]")) fork({ through: Number(node.dataset.seq) });
   else if (target.closest("[data-undo]")) send("/undo");
-  else if (target.closest("[data-again]")) send([...document.querySelectorAll(".said")].at(-1).dataset.text);
+  else if (target.closest("[data-again]")) target.closest("[data-again]").disabled = send("/retry");
 });

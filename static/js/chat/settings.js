@@ -1,7 +1,7 @@
 // The chat's heading and its settings.
 import { byId, element, saved } from "../dom.js";
 import { setTitle } from "../updates.js";
-import { fork, request, showTrouble, watch } from "./store.js";
+import { chat, fork, request, showTrouble, watch } from "./store.js";
 
 const panel = byId("settings");
 const switches = panel.querySelectorAll('[type="checkbox"][name]');
@@ -22,7 +22,9 @@ watch("state", (state) => {
   byId("title").textContent = title;
   setTitle(title);
   const others = state.others_running.join(", ");
-  byId("about").textContent = others && ` · ${others} also working here`;
+  const about = [state.effort && `effort ${state.effort}`, others && `${others} also working here`];
+  byId("about").textContent = about.map((words) => words && ` · ${words}`).join("");
+  byId("effort").value = state.effort;
   byId("read-only-badge").hidden = !state.read_only;
   byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;
@@ -36,6 +38,10 @@ for (const box of switches) {
     if (!(await request("PATCH", "", { [box.name]: box.checked }))) box.checked = !box.checked;
   };
 }
+
+byId("effort").onchange = async ({ target }) => {
+  if (!(await request("PATCH", "", { effort: target.value }))) target.value = chat.state.effort;
+};
 
 byId("rename").onsubmit = async (event) => {
   event.preventDefault();

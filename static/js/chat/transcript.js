@@ -42,6 +42,8 @@ function addToCard(card, event, node) {
 function place(event, parent, reply) {
   const node = event.html && addCopyButtons(fragment(event.html)).firstElementChild;
   if (!node) return null;
+  // Only a message to the model is sent again, and a failed command leaves that offer standing.
+  if (node.matches(".again") && [...parent.querySelectorAll(".said")].at(-1)?.matches(".command")) return null;
   node.dataset.seq = event.seq;
   if (event.call && event.type !== "tool_call") {
     addToCard([...parent.querySelectorAll(`[data-call="${CSS.escape(event.call)}"]`)].at(-1), event, node);
