@@ -10,6 +10,7 @@ from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
 from loomweb.agent.history import request_tokens
 from loomweb.agent.host import Host
 from loomweb.agent.progress import logged_calls
+from loomweb.agent.repairs.holding import Holder
 from loomweb.agent.requests import request_for
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.waiting import Outdated, wait_to_retry
@@ -62,7 +63,7 @@ class Asking:
 
     async def send(self, request: Request, tools: Tools) -> Finished:
         try:
-            return await self.stream(request)
+            return await self.stream(request, tools)
         except Outdated:
             return await self.send(await self.request(tools), tools)
 
@@ -76,8 +77,14 @@ class Asking:
         self.may_compact = await compact(self.host, self.model, recent)
         return self.may_compact
 
-    async def stream(self, request: Request) -> Finished:
+    async def stream(self, request: Request, tools: Tools) -> Finished:
         host, text, reasoning = self.host, list[str](), list[str]()
+        holder = Holder(tools)
+
+        def show(piece: str) -> None:
+            if piece:
+                text.append(piece)
+                host.stream("text", piece)
 
         def said(partial: bool) -> list[Event]:
             message = AssistantMessage(
@@ -89,8 +96,7 @@ class Asking:
             async with aclosing(self.model.stream(request)) as parts:
                 async for part in parts:
                     if isinstance(part, Text):
-                        text.append(part.text)
-                        host.stream("text", part.text)
+                        show(holder.take(part.text))
                     elif isinstance(part, Reasoning):
                         reasoning.append(part.text)
                         host.stream("reasoning", part.text)
@@ -99,12 +105,16 @@ class Asking:
                     else:
                         finished = part
         except BaseException:  # a stop too keeps the text so far
+            show(holder.release())
             await host.emit(*said(partial=True))
             raise
         if finished.refusal:  # what came before a refusal is not to be used
             await host.emit(self.usage(request, finished, ""))
             return replace(finished, calls=())
-        calls = logged_calls(finished.calls, host.events)
+        written = [] if finished.calls or finished.cut_off else holder.calls()
+        show(holder.release())
+        finished = replace(finished, calls=finished.calls or tuple(written))
+        calls = logged_calls(finished.calls, host.events, tools, from_text=bool(written))
         usage = self.usage(request, finished, "".join(text))
         await host.emit(*said(partial=finished.cut_off), *calls, usage)
         return finished

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from loomweb.agent.events import PermissionRequest, ToolCall, ToolResult
 from loomweb.agent.host import Host
 from loomweb.agent.progress import this_turn
+from loomweb.agent.repairs.values import choices, schema_of
 from loomweb.agent.tool import Preview, Tool
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.workspace import ToolError, Workspace
@@ -43,15 +44,28 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
 
 
 def checked(call: ToolCall, tools: Tools) -> tuple[Tool[Any, Any], BaseModel]:
+    if not tools:
+        raise ToolError("no more tools run in this turn")
     if (tool := tools.get(call.name)) is None:
-        raise ToolError(f"unknown tool {call.name}" if tools else "no more tools run in this turn")
+        fault = call.malformed or f"unknown tool {call.name}"
+        raise ToolError(f"{fault}. The tools are: {', '.join(tools)}")
     if call.malformed:
-        raise ToolError(call.malformed)
+        raise ToolError(f"{call.malformed}. {usage_of(tool)}")
     try:
         return tool, tool.input.model_validate(call.arguments)
     except ValidationError as error:
         faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]]
-        raise ToolError(f"the arguments do not fit: {'; '.join(faults)}") from error
+        fault = f"the arguments do not fit: {'; '.join(faults)}"
+        raise ToolError(f"{fault}. {usage_of(tool)}") from error
+
+
+def usage_of(tool: Tool[Any, Any]) -> str:
+    schema, parameters = schema_of(tool), []
+    for name, wanted in schema.get("properties", {}).items():
+        kinds = dict.fromkeys(choice.get("type", "any") for choice in choices(wanted, schema))
+        need = "required" if name in schema.get("required", ()) else "optional"
+        parameters.append(f"{name} ({' or '.join(k for k in kinds if k != 'null')}, {need})")
+    return f"{tool.name} takes: {', '.join(parameters) or 'no named parameters'}"
 
 
 async def get_permission(

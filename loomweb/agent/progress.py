@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Sequence
 
 from loomweb.agent.events import Event, ToolCall, ToolResult, TurnEnd, Usage
+from loomweb.agent.repairs.arguments import repaired
+from loomweb.agent.toolbox import Tools
 from loomweb.providers.protocol import Call
 
 REPEATS = 3
@@ -56,15 +58,29 @@ def closing_results(turn: Sequence[Event], crashed: bool = False) -> list[Event]
     ]
 
 
-def logged_calls(calls: Sequence[Call], events: Sequence[Event]) -> list[ToolCall]:
-    """A server's id is kept if every protocol takes it and the chat has not had it."""
+def logged_calls(
+    calls: Sequence[Call],
+    events: Sequence[Event],
+    tools: Tools | None = None,
+    from_text: bool = False,
+) -> list[ToolCall]:
+    """Slips are repaired here, so that all who read the log see what will really run.
+
+    A server's id is kept if every protocol takes it and the chat has not had it.
+    """
     used = {event.call for event in events if type(event) is ToolCall} if calls else set()
     logged = []
     for call in calls:
         is_usable = USABLE_ID.fullmatch(call.id) and call.id not in used
         used.add(id := call.id if is_usable else f"c{secrets.token_hex(4)}")
-        name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.A) or "unnamed"
-        logged.append(
-            ToolCall(call=id, name=name, arguments=dict(call.arguments), malformed=call.malformed)
+        written = ToolCall(
+            call=id,
+            name=call.name,
+            arguments=dict(call.arguments),
+            malformed=call.malformed,
+            repairs=("written as text",) if from_text and not call.malformed else (),
         )
+        meant = repaired(written, tools or {})
+        name = re.sub(r"[^\w-]", "_", meant.name[:64], flags=re.A) or "unnamed"
+        logged.append(meant.model_copy(update={"name": name}))
     return logged
