@@ -142,6 +142,11 @@ def test_a_broken_call_is_malformed(text):
     assert shown == "" and call.malformed and call.arguments == {}
 
 
+def test_a_long_run_of_blanks_inside_a_call_is_passed_over():
+    text = f"<function=read_file>{' ' * 50_000}<parameter=path>a</parameter></function>"
+    assert [call.arguments for call in streamed(text, 4)[1]] == [{"path": "a"}]
+
+
 def test_nothing_is_a_call_where_no_tool_is_offered():
     assert streamed(TAGGED, 5, tools={}) == (TAGGED, [])
 

@@ -39,7 +39,8 @@ def whole_file(value: Any, arguments: Arguments) -> Arguments | None:
 
 def milliseconds(value: Any, arguments: Arguments) -> Arguments | None:
     number = decoded(value)
-    return {"timeout": number / 1000} if type(number) in (int, float) and number < 1e12 else None
+    is_duration = type(number) in (int, float) and 0 < number < 1e12
+    return {"timeout": number / 1000} if is_duration else None
 
 
 def case_sensitive(value: Any, arguments: Arguments) -> Arguments | None:

@@ -52,9 +52,9 @@ HEAD = regex.compile(
     rf"{NAMING_TAG}|<(?:tool_)?name>(?P<name>{NAME})</(?:tool_)?name>|<(?P<element>\w+)>"
     rf"|(?:function{TOKEN})?(?P<bare>{NAME})(?={AFTER_NAME})(?!\s*\()"
 )
-BEFORE_JSON = regex.compile(rf"(?:\s+|\[CALL_ID\]\w+|\[ARGS\]|{TOKEN}|{FENCE})*(?=\{{)")
+BEFORE_JSON = regex.compile(rf"(?:\s+|\[CALL_ID\]\w+|\[ARGS\]|{TOKEN}|{FENCE})*+(?=\{{)")
 PARAMETER = regex.compile(
-    r"\s*(?:<(?P<tag>(?:\w+:)?param(?:eter)?)(?:=| name=)[\"']?(?P<key>[\w.-]+)[^<>]{0,80}>"
+    r"\s*+(?:<(?P<tag>(?:\w+:)?param(?:eter)?)(?:=| name=)[\"']?(?P<key>[\w.-]++)[^<>]{0,80}>"
     r"|<arg_key>(?P<key>[\w.-]+)</arg_key>\s*<(?P<tag>arg_value)>"
     rf"|(?!{START})<(?P<tag>(?P<key>\w+))>)"
 )
