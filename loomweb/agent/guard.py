@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 
 from loomweb.agent.mounts import GIT_RUNS
+from loomweb.agent.names import names_in
 from loomweb.agent.workspace import Workspace
 from loomweb.agent.writing import replace_with_link
 from loomweb.instructions.nofollow import open_folder
@@ -53,10 +54,3 @@ class Guard:
             f"a command may not change instruction sources or git's hooks: {len({*made, *lost})} "
             "path(s) were put back, and what it made was renamed *.refused-*. Use write_file"
         ]
-
-
-def names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []

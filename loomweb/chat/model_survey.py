@@ -4,12 +4,14 @@ import asyncio
 import os
 from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from django.conf import settings
 
 from loomweb.chat.model_choice import models_folder, resolved
 from loomweb.errors import Refusal
 from loomweb.providers import anthropic, downloads, ollama, openai
+from loomweb.providers.gguf_names import shards_of
 from loomweb.providers.protocol import Abilities, ModelError
 
 
@@ -69,6 +71,8 @@ def embedded_source() -> Source:
         source: downloads.place_of(source, folder)
         for source in named + downloads.downloaded(folder)
     }
-    return Source(
-        "Embedded", {f"local:{s}": f.stat().st_size for s, f in files.items() if f.is_file()}
-    )
+    return Source("Embedded", {f"local:{s}": size_of(f) for s, f in files.items() if f.is_file()})
+
+
+def size_of(model: Path) -> int:
+    return sum(os.path.getsize(shard) for shard in shards_of(str(model)) if os.path.isfile(shard))

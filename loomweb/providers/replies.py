@@ -180,7 +180,7 @@ def words_of(data: object) -> str:
 def call_from(id: str, name: str, arguments: object) -> Call:
     """The arguments as JSON text, or already parsed."""
     try:
-        if isinstance(arguments, str):
+        while isinstance(arguments, str):  # some models encode them twice
             arguments = json.loads(arguments, strict=False) if arguments.strip() else {}
         if not isinstance(arguments := {} if arguments is None else arguments, dict):
             raise ValueError("they are not an object")

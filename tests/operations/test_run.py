@@ -36,8 +36,13 @@ def test_gated_tools_are_denied_unless_allowed_and_protected_paths_always(server
 @pytest.mark.parametrize(
     ("schema", "misfit", "fit", "printed"),
     [
-        (COUNT, {"count": "3"}, {"count": 3}, {"count": 3}),
-        ({"type": "array", "items": {"type": "integer"}}, {"result": ["3"]}, {"result": [3]}, [3]),
+        (COUNT, {"count": "three"}, {"count": 3}, {"count": 3}),
+        (
+            {"type": "array", "items": {"type": "integer"}},
+            {"result": ["three"]},
+            {"result": [3]},
+            [3],
+        ),
     ],
 )
 def test_a_result_is_corrected_until_it_fits_and_then_closes_the_tools(

@@ -114,3 +114,7 @@ def test_anthropic_counts_cached_input_and_keeps_signed_thinking():
 def test_arguments_that_cannot_be_used_are_marked_and_emptied(arguments):
     call = call_from("1", "f", arguments)
     assert call.malformed and call.arguments == {}
+
+
+def test_arguments_that_were_encoded_twice_are_read():
+    assert call_from("1", "f", json.dumps('{"a": 1}')).arguments == {"a": 1}

@@ -2,7 +2,6 @@
 
 import hashlib
 
-from tests.support import model_server
 from tests.support.model_server import Reply
 
 COMMIT = "c0ffee" + "0" * 34
@@ -31,20 +30,3 @@ def publish_files(server, repository, files, token=None):
 
 def address_of(repository, path):
     return f"/{repository}/resolve/{COMMIT}/{path}"
-
-
-def describe_file(exchange):
-    headers, token = exchange.server.model.pages.get(("HEAD", exchange.path), (None, None))
-    status = 200
-    if headers is None:
-        status, headers = 404, {"X-Error-Code": "EntryNotFound"}
-    elif token and exchange.headers["Authorization"] != f"Bearer {token}":
-        status, headers = 401, {"X-Error-Code": "GatedRepo"}
-    exchange.send_response(status)
-    for name, value in headers.items():
-        exchange.send_header(name, value)
-    exchange.end_headers()
-
-
-# Only the hub's client sends HEAD.
-model_server._Exchange.do_HEAD = describe_file

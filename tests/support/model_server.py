@@ -135,6 +135,19 @@ class _Exchange(BaseHTTPRequestHandler):
         page = model.pages.get(path, Reply("no such page", status=404))
         self.send(page if isinstance(page, Reply) else Reply(raw=json.dumps(page).encode()))
 
+    def do_HEAD(self):
+        """A model hub's description of a file; `hub.py` puts it among the pages."""
+        headers, token = self.server.model.pages.get(("HEAD", self.path), (None, None))
+        status = 200
+        if headers is None:
+            status, headers = 404, {"X-Error-Code": "EntryNotFound"}
+        elif token and self.headers["Authorization"] != f"Bearer {token}":
+            status, headers = 401, {"X-Error-Code": "GatedRepo"}
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path not in FORMATS:
