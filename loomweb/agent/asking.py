@@ -4,13 +4,14 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from loomweb.agent.carrying import basis_of, with_carried
+from loomweb.agent.carrying import basis_of, can_be_logged, with_carried
 from loomweb.agent.compaction import FULL, RECENT, compact, undercount
 from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
 from loomweb.agent.history import request_tokens
 from loomweb.agent.host import Host
 from loomweb.agent.progress import logged_calls
 from loomweb.agent.repairs.holding import Holder
+from loomweb.agent.requests import described as described  # commands elsewhere import it here
 from loomweb.agent.requests import request_for
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.waiting import Outdated, wait_to_retry
@@ -39,6 +40,7 @@ class Asking:
     may_compact: bool = True  # not again in a turn where it has failed
     # A turn keeps its first date: a new prompt would cost it the reasoning so far.
     day: date = field(default_factory=date.today)
+    unlogged: list[Carried] = field(default_factory=list)  # not JSON, so it lasts for this turn
     instructions: Instructions = field(init=False)  # those of the last request
 
     @property
@@ -71,7 +73,8 @@ class Asking:
         self.instructions = await self.host.instructions()
         events = self.host.events
         request = request_for(events, self.instructions, tools, self.abilities.context, self.day)
-        return replace(with_carried(request, events, self.recipient), effort=self.host.effort)
+        request = with_carried(request, events, self.recipient, self.unlogged)
+        return replace(request, effort=self.host.effort)
 
     async def compacted(self, recent: float = RECENT) -> bool:
         self.may_compact = await compact(self.host, self.model, recent)
@@ -126,6 +129,9 @@ class Asking:
         if finished.signed_reasoning and is_whole:
             value = tuple(map(dict, finished.signed_reasoning))
             carried = Carried(basis=basis_of(request, self.recipient), value=value)
+            if not can_be_logged(carried):
+                self.unlogged.append(carried)
+                carried = None
         return Usage(
             tokens=used + (finished.output_tokens or tokens(text)),
             context=self.abilities.context,

@@ -9,7 +9,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loomweb.agent.events import Event, Usage
+from loomweb.agent.events import Carried, Event, Usage
 from loomweb.providers.protocol import Message, Request
 
 
@@ -35,10 +35,20 @@ def basis_of(request: Request, recipient: str) -> str:
     return prefix.hash.hexdigest()
 
 
-def with_carried(request: Request, events: Sequence[Event], recipient: str) -> Request:
+def can_be_logged(carried: Carried) -> bool:
+    try:
+        json.dumps(carried.value)
+    except TypeError:
+        return False
+    return True
+
+
+def with_carried(
+    request: Request, events: Sequence[Event], recipient: str, unlogged: Sequence[Carried] = ()
+) -> Request:
     """Gives each reply what still fits it."""
-    usages = (event for event in events if type(event) is Usage)
-    by_basis = {usage.carried.basis: usage.carried.value for usage in usages if usage.carried}
+    logged = (event.carried for event in events if type(event) is Usage)
+    by_basis = {each.basis: each.value for each in (*logged, *unlogged) if each}
     if not by_basis:
         return request
     prefix, messages = Prefix(request, recipient), []

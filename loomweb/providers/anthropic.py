@@ -62,6 +62,7 @@ class Anthropic:
         self.name, self.model, self.context = f"anthropic:{model}", model, context
         self.endpoint = endpoint()
         self.longest_reply = USUAL_REPLY
+        self.window = 0  # as the server reports it, whatever LOOMWEB_CONTEXT says
         self.demands = Demands(BUDGETED_THINKING, SHORT_REPLIES)
         self.known = Remembered(self.ask_abilities)
 
@@ -78,10 +79,12 @@ class Anthropic:
             self.longest_reply = count(facts.get("max_tokens")) or USUAL_REPLY
         url = self.endpoint.url
         context = self.context or length or await tabled_context(self.model, url) or UNKNOWN_CONTEXT
+        self.window = length
         return Abilities(context, server=url)
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
-        plan = partial(self.plan, (await self.abilities()).context)
+        context = (await self.abilities()).context
+        plan = partial(self.plan, max(context, self.window))
         async with aclosing(self.demands.stream(self.endpoint, request, plan)) as parts:
             async for part in parts:
                 yield part

@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from loomweb.providers import downloads
@@ -37,7 +38,8 @@ class Embedded:
 
     async def abilities(self, fresh: bool = False) -> Abilities:
         with self.in_use():
-            return await (await asyncio.to_thread(self.server)).abilities(fresh)
+            abilities = await (await asyncio.to_thread(self.server)).abilities(fresh)
+        return replace(abilities, server="")  # each start has another port, but the same model
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         with self.in_use():

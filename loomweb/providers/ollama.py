@@ -11,7 +11,7 @@ from loomweb.providers.completions import function_tools
 from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.protocol import Abilities, Call, Message, Part, Reasoning, Request, Text
 from loomweb.providers.remembered import Remembered
-from loomweb.providers.replies import ReplyReader, call_from, count, typed
+from loomweb.providers.replies import Busy, ReplyReader, call_from, count, typed
 from loomweb.providers.shaping import Fields, alternating
 from loomweb.providers.transport import Endpoint, Refused
 
@@ -73,7 +73,7 @@ async def default_model() -> str | None:
     for facts in await chat_models():
         name = str(facts.get("name"))
         if "capabilities" not in facts:  # an older Ollama tells them only here
-            with suppress(Refused):
+            with suppress(Refused, Busy):
                 facts = await endpoint().ask("/api/show", {"model": name}) | facts
         if facts.get("remote_host") or name.endswith((":cloud", "-cloud")) or not can_chat(facts):
             continue

@@ -10,9 +10,11 @@ from typing import Any
 import httpx
 
 from loomweb.providers import completions, responses
+from loomweb.providers.completions import Reader as Reader
+from loomweb.providers.completions import function_tools as function_tools
 from loomweb.providers.context_sizes import tabled_context
 from loomweb.providers.demands import Demand, Demands, Plan
-from loomweb.providers.protocol import Abilities, ModelError, Part, Request
+from loomweb.providers.protocol import Abilities, Message, ModelError, Part, Request
 from loomweb.providers.remembered import Remembered
 from loomweb.providers.replies import Busy, count
 from loomweb.providers.transport import Endpoint, Refused
@@ -63,6 +65,11 @@ async def check_listed(server: Endpoint, path: str, model: str) -> None:
     is_listed = wanted.rpartition(":")[0] in names or any(n.startswith(wanted) for n in names)
     if len(names) > 1 and not (is_listed or AT_AZURE.match(server.url)):
         raise ModelError(f"{server.where} does not list {model}. {server.if_unknown}")
+
+
+def wire(message: Message) -> dict[str, Any]:
+    """With `Reader` and `function_tools`, for other providers that speak chat completions."""
+    return completions.wire([message], set())[0]
 
 
 class OpenAI:

@@ -18,7 +18,7 @@ from socksio import SOCKSError
 
 from loomweb.addresses import is_loopback
 from loomweb.providers.connections import new_client, proxy_for, without_password
-from loomweb.providers.protocol import ContextOverflow, ModelError, Part, Retrying
+from loomweb.providers.protocol import ContextOverflow, Finished, ModelError, Part, Retrying
 from loomweb.providers.replies import Busy, ReplyReader, delay_in, words_of
 from loomweb.providers.think_tags import ThinkTags
 
@@ -68,6 +68,13 @@ class Endpoint:
 
     async def ask(self, path: str, body: object = None) -> dict[str, Any]:
         """A small question with a JSON object for an answer."""
+        try:
+            return await self.answer_to(path, body)
+        except Busy as busy:
+            self.add_fix(busy)
+            raise
+
+    async def answer_to(self, path: str, body: object) -> dict[str, Any]:
         response = await self.open(path, body, QUICK)
         try:
             if response.is_success:
@@ -98,13 +105,18 @@ class Endpoint:
                 is_limited = busy.status == httpx.codes.TOO_MANY_REQUESTS
                 attempts = RATE_LIMITED_ATTEMPTS if is_limited else ATTEMPTS
                 if shown or attempt >= attempts or seconds > LONGEST_WAIT:
-                    when = f"in {seconds / 60:.0f} minutes" if seconds > LONGEST_WAIT else "later"
-                    fix = f"Send again {when}, or choose another model."
-                    busy.args = (with_fix(str(busy), fix if is_limited else self.if_failing),)
+                    self.add_fix(busy)
                     raise
                 due = time.monotonic() + seconds
                 yield Retrying(seconds, str(busy))
                 await asyncio.sleep(due - time.monotonic())  # the caller may have waited already
+
+    def add_fix(self, busy: Busy) -> None:
+        fix = self.if_failing
+        if busy.status == httpx.codes.TOO_MANY_REQUESTS:
+            when = f"in {busy.seconds / 60:.0f} minutes" if busy.seconds > LONGEST_WAIT else "later"
+            fix = f"Send again {when}, or choose another model."
+        busy.args = (with_fix(str(busy), fix),)
 
     async def attempt(
         self, path: str, body: object, reader: ReplyReader
@@ -121,9 +133,7 @@ class Endpoint:
             last = [each for part in reader.read(b"\n\n") for each in tags.sorted(part)]
             for part in (*last, *tags.rest()):
                 yield part
-            if not (reader.has_begun or reader.finished):
-                raise Refused(f"{self.where} did not stream a reply. {self.if_down}", 502)
-            yield reader.finish()
+            yield self.end_of(reader)
         except httpx.HTTPError as error:
             how = "went silent" if isinstance(error, httpx.TimeoutException) else "hung up"
             message = f"The reply broke off: {self.in_a_sentence} {how}. {self.if_failing}"
@@ -137,6 +147,14 @@ class Endpoint:
             raise
         finally:
             await response.aclose()
+
+    def end_of(self, reader: ReplyReader) -> Finished:
+        try:
+            return reader.finish()
+        except ModelError as error:
+            if reader.has_begun:
+                raise
+            raise Refused(f"{self.where} did not stream a reply. {self.if_down}", 502) from error
 
     async def open(self, path: str, body: object, timeout: httpx.Timeout | float) -> httpx.Response:
         try:

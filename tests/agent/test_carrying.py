@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from loomweb.agent.asking import Asking
+from loomweb.agent.asking import Asking, described, request_for
 from loomweb.agent.carrying import basis_of, with_carried
 from loomweb.agent.events import Carried, Usage
 from loomweb.instructions import prompt
@@ -167,3 +167,8 @@ def test_an_effort_is_checked_and_kept_with_the_chat(open_chat, model):
         chat.turn(f"/effort {typed}")
         chat.turn()
         assert model.latest.body.get("reasoning_effort") == sent
+
+
+def test_a_command_from_elsewhere_can_describe_the_next_request(root):
+    assert "Date: 2" in request_for([], Instructions(root), {}, 9000, {}).system
+    assert "of 9,000 tokens" in described([], Instructions(root), {}, 9000)

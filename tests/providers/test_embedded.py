@@ -5,6 +5,7 @@ import httpx
 import psutil
 import pytest
 
+from loomweb.agent.asking import Asking
 from loomweb.providers import embedded
 from loomweb.providers.catalog import model_named
 from loomweb.providers.protocol import Message, ModelError, Request, Text
@@ -109,3 +110,9 @@ async def test_a_load_that_takes_too_long_is_given_up(weights, tmp_path, monkeyp
     monkeypatch.setattr(embedded, "LOADING_SECONDS", 0)
     with pytest.raises(ModelError, match="did not load"):
         await embedded.Embedded(str(weights), 2048, tmp_path).abilities()
+
+
+async def test_a_restarted_model_is_the_same_recipient_of_its_reasoning(weights, tmp_path):
+    models = [embedded.Embedded(str(weights), 2048, tmp_path) for _ in range(2)]
+    first, second = [Asking(None, model, await model.abilities()).recipient for model in models]
+    assert first == second

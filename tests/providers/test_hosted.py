@@ -391,3 +391,24 @@ async def test_the_official_clients_other_keys_are_read_and_never_shown(ask, mod
         with pytest.raises(ModelError, match=rf"bad \[key\]. Check {name.upper()}_A"):
             await ask(name)
         assert model.latest.headers["Authorization"] == f"Bearer {key}"
+
+
+async def test_a_smaller_context_of_our_own_does_not_shorten_claudes_reply(provider, model):
+    model.pages["/v1/models/m"] = {"max_input_tokens": 200_000, "max_tokens": 64_000}
+    request = Request("x" * 60_000, HELLO.messages)
+    assert [part async for part in provider("anthropic", 32768).stream(request)]
+    assert model.latest.body["max_tokens"] == 64_000
+
+
+@pytest.mark.parametrize(("status", "fix"), [(500, "Ollama's log"), (429, "Send again later")])
+async def test_a_failure_before_the_first_request_names_a_fix(provider, model, status, fix):
+    model.pages["/api/show"] = Reply("internal error", status=status)
+    with pytest.raises(ModelError, match=f"{status}: internal error. {fix}"):
+        await provider("ollama").abilities()
+
+
+async def test_one_broken_model_does_not_hide_the_others(provider, model):
+    model.pages["/api/show"] = Reply("bad manifest", status=500)
+    fit = {"name": "works", "capabilities": ["completion", "tools"]}
+    model.pages["/api/tags"] = {"models": [{"name": "broken"}, fit]}
+    assert await ollama.default_model() == "works"
