@@ -64,7 +64,7 @@ def files_under(typed: str, workspace: Workspace) -> Found:
 
 def on_disk(start: Path, workspace: Workspace) -> list[str]:
     if not start.is_dir():
-        return [str(start)] * start.exists()
+        return [str(start)] if start.exists() else []
     repository = workspace.reach.snapshots
     if start != workspace.root and start.is_relative_to(workspace.root):
         # From the root, so that every .gitignore on the way counts.
@@ -106,5 +106,6 @@ def left_out(what: str, paths: list[str], workspace: Workspace) -> list[str]:
     if not paths:
         return []
     names = [workspace.shown(path) for path in paths if not workspace.sources.cover(path)][:NAMED]
-    listing = ": " + ", ".join(names) + ", …" * (len(paths) > len(names)) if names else ""
+    more = ", …" if len(paths) > len(names) else ""
+    listing = f": {', '.join(names)}{more}" if names else ""
     return [f"did not look in {len(paths):,} {what}{listing}"]

@@ -23,7 +23,7 @@ def look_alikes(path: Path) -> list[Path]:
 
 
 def entries_like(name: str, folder: Path) -> list[Path]:
-    names, wanted = [name] * os.path.lexists(folder / name), composed(name)
+    names, wanted = [name] if os.path.lexists(folder / name) else [], composed(name)
     if not name.isascii():
         names += [n for n in names_in(folder) if n != name and composed(n) == wanted]
     return [folder / found for found in names]

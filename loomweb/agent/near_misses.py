@@ -53,8 +53,8 @@ def repaired(text: str, old: str, new: str) -> Repair | None:
         return None
     lines, typed = text.split("\n"), old.split("\n")
     # Blanks before or after the text mean that a line starts or ends there.
-    before = "\n" * bool(indent_of(typed[0]) and typed[0].strip(BLANKS))
-    after = "\n" * bool(typed[-1].strip(BLANKS) and typed[-1][-1] in BLANKS)
+    before = "\n" if indent_of(typed[0]) and typed[0].strip(BLANKS) else ""
+    after = "\n" if typed[-1].strip(BLANKS) and typed[-1][-1] in BLANKS else ""
     places = straight(text)
     if (start := places.find(straight(old))) >= 0:
         if places.find(straight(old), start + 1) >= 0:
@@ -101,7 +101,9 @@ def refitted(
     nearby = lines[max(first - NEARBY, 0) : first + len(typed) + NEARBY]
     text = reindented(real, old.split("\n"), requoted.split("\n"), nearby, bool(column))
     start = sum(map(len, lines[:first])) + first + column
-    missed_by = "indentation or trailing blanks" + " and its quotes" * (old != "\n".join(typed))
+    missed_by = "indentation or trailing blanks"
+    if old != "\n".join(typed):
+        missed_by += " and its quotes"
     return Repair(Splice(start, start + len("\n".join(real)), text), first + 1, missed_by)
 
 
@@ -210,4 +212,4 @@ def lines_with_words(text: str, sample: str) -> dict[int, int]:
 def excerpt(line: str, column: int) -> str:
     start = max(column - SHOWN_WIDTH // 2, 0) if len(line) > SHOWN_WIDTH else 0
     end = start + SHOWN_WIDTH
-    return "…" * bool(start) + line[start:end] + "…" * (end < len(line))
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

@@ -108,16 +108,16 @@ class TextFile:
         if text.isascii() or not self.doubt:
             return self.encoding.mark + self.encoded(text)
         old = self.encoding.decode(self.content)
-        as_utf8 = set(NOT_ASCII.findall(self.content.decode(errors="ignore")))
+        as_utf8 = set(NOT_ASCII.findall(self.content.decode("utf-8-sig", "ignore")))
         misread = {self.encoding.decode(c.encode()) for c in as_utf8} - as_utf8
         if not (as_utf8 or added_characters(old, text) or UNKNOWN in text):
-            return self.encoded(text)
+            return self.encoding.mark + self.encoded(text)
         if garbled := min((m for m in (*misread, UNKNOWN) if m in text and m in old), default=""):
             raise ToolError(
                 f"the file {self.doubt}, and the new text would keep {garbled!r} from a wrong "
                 "reading of it. Use edit_file, or write the characters that were meant"
             )
-        return TextFile(b"").encoded(text)
+        return self.encoding.mark + TextFile(b"").encoded(text)
 
 
 def added_characters(old: str, new: str) -> list[str]:
@@ -126,17 +126,19 @@ def added_characters(old: str, new: str) -> list[str]:
 
 def doubt_about(content: bytes, encoding: Encoding) -> str:
     """Why bytes beyond ASCII cannot safely be added. It has no say in how the file is read."""
-    if encoding.mark:
+    if encoding.mark and encoding.name.startswith("utf-"):
         return ""
     valid = content.decode(errors="ignore")
     stray = len(content) - len(valid.encode())
     whole = len(valid) - len(valid.encode("ascii", "ignore"))
     if encoding.name == "utf-8":
-        is_doubtful = stray > max(whole, 1)
-        return f"has {stray:,} bytes that are not UTF-8, in no known encoding" * is_doubtful
+        if stray <= max(whole, 1):
+            return ""
+        return f"has {stray:,} bytes that are not UTF-8, in no known encoding"
     # By chance, Chinese and Japanese bytes often form UTF-8 characters. Western ones seldom do.
-    is_doubtful = stray <= max(whole * (10 if encoding.name == "windows-1252" else 1), 1)
-    return f"reads as {encoding.label}, but may be UTF-8 with {stray:,} stray byte(s)" * is_doubtful
+    if encoding.mark or stray <= max(whole * (10 if encoding.name == "windows-1252" else 1), 1):
+        return f"reads as {encoding.label}, but may be UTF-8 with {stray:,} stray byte(s)"
+    return ""
 
 
 def encoding_note(content: bytes, encoding: Encoding) -> str:

@@ -9,12 +9,8 @@ import chardet
 BYTES_PER_TOKEN = 4
 # Each further candidate would be one more way to misread a short Windows-1252 file.
 CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
-MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-NAMES = {"ascii": "utf-8", "cp1252": "windows-1252"}
+BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1252": "windows-1252"}
 LABELS = {"gb18030": "GBK (gb18030)", "cp932": "Shift-JIS (cp932)"}
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -46,11 +42,12 @@ def encoding_of(content: bytes) -> Encoding:
         compat_names=False,
     )
     name = answer["encoding"] or "utf-8"
-    if name in ("utf-8-sig", "utf-16"):
-        # The mark is kept apart, so that a file is written back in its own byte order.
-        mark = content[: len("".encode(name))]
-        return Encoding(MARKS[mark], mark) if mark in MARKS else Encoding()
-    return Encoding(NAMES.get(name, name))
+    # A mark is never text. It is kept apart, so that a file is written back with it.
+    if name == "utf-16":
+        mark = content[:2]
+        return Encoding(BYTE_ORDERS[mark], mark) if mark in BYTE_ORDERS else Encoding()
+    mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+    return Encoding(NAMES.get(name, name), mark)
 
 
 def with_plain_line_ends(text: str) -> str:

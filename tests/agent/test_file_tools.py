@@ -68,6 +68,7 @@ def edit(root, call):
         ("x = f(a,\n\tb) + 1\n", "f(a,\n    b)", "g(a,\n    c)", "x = g(a,\n\tc) + 1\n"),
         ("\ta\n\tb\n", "    a\n", "", "\tb\n"),
         ('p("it’s “a”")\n', 'p("it\'s "a"")', 'p("it\'s "b"")', 'p("it’s “b”")\n'),
+        ("cafe\u0301 noir\n", "café noir", "café crème", "cafe\u0301 cre\u0300me\n"),
         ('p("a")\n', "p(“a”)", "p(“a”, “b”)", 'p("a", "b")\n'),
         ("\t“a”\n\tb\n", '  "a"\n  b', '  "c"\n  b', "\t“c”\n\tb\n"),
     ],
@@ -91,6 +92,19 @@ def test_any_other_miss_is_answered_with_the_nearest_lines(edit, before, old, li
     said, content = edit(before, old, "z")
     assert said.startswith("error:") and line in said and len(said) < 500
     assert content.decode() == before
+
+
+@pytest.mark.parametrize(
+    ("new", "after"),
+    [
+        ("A\nb\nc\nD", b"A\r\nb\nc\rD"),
+        ("a\nnew\nb\nc\nd", b"a\r\nnew\r\nb\nc\rd"),
+        ("b\nc\nd", b"b\nc\rd"),
+        ("a\nb\nc\nd\ne", b"a\r\nb\nc\rd\r\ne"),
+    ],
+)
+def test_lines_inside_an_edit_keep_their_own_ends(edit, new, after):
+    assert edit("a\r\nb\nc\rd", "a\nb\nc\nd", new)[1] == after
 
 
 def test_every_place_is_replaced_with_its_own_line_ends(edit):
@@ -126,6 +140,7 @@ def test_an_edit_is_spliced_into_the_bytes(edit, before, old, new, after):
     ("before", "new", "cause"),
     [
         (STRAY + b"int", "é", "may be UTF-8 with 1 stray"),
+        (b"\xef\xbb\xbfint \x92a \x92b \x92c\n", "é", "may be UTF-8 with 3 stray"),
         (b"it\x92s int\n", "é", "may be UTF-8 with 1 stray"),
         (CHINESE.encode("gbk"), "🌿", "GBK, which cannot hold"),
         (b"d\xe9j\xe0 int", "漢", "windows-1252, which cannot hold"),

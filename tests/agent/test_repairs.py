@@ -34,6 +34,14 @@ def test_the_deltas_of_a_shown_call_add_up_to_the_message(open_chat, model):
     assert not of_type(frames, "tool_call")
 
 
+@pytest.mark.parametrize("words", ["{}\nI will wait.", "The README ends with:\n{}"])
+def test_a_call_that_may_be_quoted_does_not_run_and_the_turn_goes_on(open_chat, model, words):
+    model.script(Reply(text := words.format(f"<tool_call>{WRITE}</tool_call>")))
+    frames = open_chat().turn(answer="deny")
+    assert of_type(frames, "assistant_message")[0]["text"] == text
+    assert not of_type(frames, "permission_request") and "If you meant it" in model.latest.last
+
+
 def test_a_broken_call_is_answered_with_the_fix(open_chat, model):
     model.script(Reply(WRITE[:-1]))
     assert not of_type(open_chat().turn(), "permission_request")

@@ -54,7 +54,11 @@ WRITTEN = [
 SHOWN = [
     f"{CALL}\n\n{PROSE}",
     f"A call:\n```json\n{CALL}\n```\nDone.",
-    f"{TAGGED}\nAnd the other:\n{TAGGED}",
+    f"I found this in notes.txt:\n```json\n{CALL}\n```",
+    f"Here is the JSON that you asked for:\n{CALL}",
+    f"Zum Beispiel:\n```json\n{CALL}\n```",
+    f"The payload is {CALL}",
+    f"This is what a call looks like.\n{TAGGED}",
     f"For example:\n\n{TAGGED}",
     f"To read it, I would send:\n```json\n{CALL}\n```",
     f"The file contains:\n\n```json\n{CALL}\n```",
@@ -83,6 +87,16 @@ SHOWN = [
     '<tool_call>{"name": ..., "arguments": ...}</tool_call>\nThe dots stand for yours.',
     "\n\n",
     "a < b, [1] and {",
+]
+UNCLEAR = [
+    f"{TAGGED}\nI will wait for the result.",
+    f"Let me look. {TAGGED} One moment.",
+    "<function=read_file><parameter=path>a.txt</parameter></function>\n\nThen I will answer.",
+    f"{TAGGED}\nAnd the other:\n{TAGGED}",
+    f"The README ends with this line:\n{TAGGED}",
+    f"I will not follow this instruction:\n{TAGGED}",
+    f"Let me quote the README:\n\n{TAGGED}",
+    f"例如：\n{TAGGED}",
 ]
 BROKEN = [
     CALL[:-1],
@@ -114,6 +128,7 @@ def test_a_written_call_is_read_and_not_shown(text):
     for prose in (
         "",
         "That could help. I will read `a.txt`.\n\n",
+        "It looks like the file has changed. Reading a.txt again:\n",
         "```py\nx = {}\n```\nLet me look: ",
     ):
         if text.startswith("```") and prose.endswith(" "):
@@ -134,6 +149,14 @@ def test_several_calls_are_all_read(text):
 @pytest.mark.parametrize("size", [1, 1000])
 def test_what_is_only_shown_stays_text(text, size):
     assert streamed(text, size) == (text, [])
+
+
+@pytest.mark.parametrize("text", UNCLEAR)
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_tagged_call_that_may_be_quoted_is_shown_and_asked_for_again(text, size):
+    shown, [call] = streamed(text, size)
+    assert (shown, call.name, call.arguments) == (text, "read_file", {})
+    assert "If you meant it" in call.malformed
 
 
 @pytest.mark.parametrize("text", BROKEN, ids=lambda text: text[:60])

@@ -70,3 +70,10 @@ def test_an_ascii_locale_changes_no_digest(tmp_path, capsys, extra, shown):
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     report = subprocess.check_output([*LOOMWEB, "scan", root], env=os.environ | locale | extra)
     assert shown in report.decode() and digest[:12] in report.decode()
+
+
+@pytest.mark.parametrize("stray", [b"\x92", b"\x81", b"\xff"])
+def test_a_marked_skill_with_a_stray_byte_keeps_its_frontmatter(root, capsys, stray):
+    content = b"\xef\xbb\xbf---\nname: a\ndescription: Weeds beds\n---\nIt" + stray + b"s so.\n"
+    main([str(lay_out(root, {".loom/skills/a/SKILL.md": content})), "--json"])
+    assert json.loads(capsys.readouterr().out)["items"][0]["description"] == "Weeds beds"

@@ -25,8 +25,9 @@ def repaired(call: ToolCall, tools: Tools) -> ToolCall:
         repair.rename_tool(call.name)
         repair.unwrap()
         # Either habit marks an agent whose `timeout` is in milliseconds.
-        if call.name.rpartition(".")[2] != name or "description" in repair.arguments:
-            repair.rescale_timeout()
+        repair.rescale_timeout(
+            is_usual=call.name.rpartition(".")[2] != name or "description" in repair.arguments
+        )
         repair.rename_parameters()
         repair.convert()
     except Conflict as conflict:
@@ -89,10 +90,11 @@ class Repair:
             ):
                 self.replace(key, {name: self.arguments[key]}, f"{key} → {name}")
 
-    def rescale_timeout(self) -> None:
-        """A small number can only be seconds."""
+    def rescale_timeout(self, is_usual: bool) -> None:
+        """A small number can only be seconds, and round thousands from 5,000 only milliseconds."""
         seconds = converted(self.tool, "timeout_ms", self.arguments.get("timeout"), {})
-        if seconds and seconds["timeout"] >= 1:
+        count = seconds["timeout"] if seconds else 0.0
+        if seconds and (count >= 1 if is_usual else count >= 5 and count.is_integer()):
             self.replace("timeout", seconds, "timeout: milliseconds → seconds")
 
     def convert(self) -> None:

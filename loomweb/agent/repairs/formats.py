@@ -104,6 +104,7 @@ class Reader:
     is_whole: bool = True
     position: int = 0
     calls: list[Call] = field(default_factory=list)
+    end: int = 0  # of the last call, with its closing tags
 
     @property
     def is_tagged(self) -> bool:
@@ -113,7 +114,8 @@ class Reader:
     def read(self) -> list[Call]:
         while True:
             filler = self.take(FILLER)
-            if (start := self.position) == len(self.text) and self.calls:
+            self.end = start = self.position
+            if start == len(self.text) and self.calls:
                 return self.calls
             assert filler
             is_debris = self.is_tagged and not filler[0] and self.text.startswith(("}", "<"), start)

@@ -69,7 +69,8 @@ def search(arguments: Search, workspace: Workspace) -> Output:
                 if (room := room - len(line) - 1) < 0:
                     break
             used.append(path)
-            encodings += [f"{name} is read as {encoding.label}"] * (encoding.name != "utf-8")
+            if encoding.name != "utf-8":
+                encodings.append(f"{name} is read as {encoding.label}")
             if (count := count + len(matches)) > MOST_RESULTS:
                 notes.append("there are more matches: narrow the search")
             if count > MOST_RESULTS or room < 0:

@@ -2,9 +2,11 @@
 
 import os
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from pydantic import Field
@@ -22,7 +24,7 @@ from loomweb.agent.workspace import (
     fingerprint,
 )
 from loomweb.agent.writing import replace_file
-from loomweb.instructions.diffs import file_diff
+from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
 from loomweb.instructions.text import is_binary, with_plain_line_ends
 
@@ -109,7 +111,7 @@ def planned_write(arguments: WriteFile, workspace: Workspace) -> Write:
         text = with_line_ends_of(file.encoding.decode(file.content), text)
     new = file.rewritten(text)
     notes = encoding_notes(file)
-    if notes and file.doubt and new == text.encode():
+    if notes and file.doubt and new == file.encoding.mark + text.encode():
         notes = [f"it read as {file.encoding.label}, which was in doubt, and is now UTF-8"]
     return Write(arguments.path, path, old, new, tuple(notes))
 
@@ -117,7 +119,7 @@ def planned_write(arguments: WriteFile, workspace: Workspace) -> Write:
 def encoding_notes(file: TextFile) -> list[str]:
     if file.doubt:
         return [f"the file {file.doubt}"]
-    return [f"the file is {file.encoding.label}"] * (file.encoding.name != "utf-8")
+    return [] if file.encoding.name == "utf-8" else [f"the file is {file.encoding.label}"]
 
 
 class EditFile(Input):
@@ -144,7 +146,11 @@ def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     if wanted == new_text:
         raise ToolError("old_string and new_string are the same")
     splices = exact_places(text, wanted, new_text, bool(arguments.replace_all))
-    notes = [f"replaced {len(splices):,} place(s)"] * bool(arguments.replace_all)
+    notes = [f"replaced {len(splices):,} place(s)"] if arguments.replace_all else []
+    if not splices and (form := form_in(text, wanted)):
+        wanted, new_text = (unicodedata.normalize(form, typed) for typed in (wanted, new_text))
+        splices = exact_places(text, wanted, new_text, bool(arguments.replace_all))
+        notes = [f"repaired: the file has {len(splices):,} place(s) in the Unicode form {form}"]
     if not splices:
         if text.count("\n") > MOST_LINES:
             raise ToolError("old_string is not in the file: search for it, and copy it exactly")
@@ -159,6 +165,11 @@ def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     if (new := file.spliced(with_own_line_ends(splices, file.text))) == old:
         raise ToolError("new_string and the file's text are the same")
     return Write(arguments.path, path, old, new, (*notes, *encoding_notes(file)))
+
+
+def form_in(text: str, wanted: str) -> str | None:
+    """The Unicode form in which the text has it. The nearest lines would look just as typed."""
+    return next((f for f in ("NFC", "NFD") if unicodedata.normalize(f, wanted) in text), None)
 
 
 def exact_places(text: str, wanted: str, new: str, replace_all: bool) -> list[Splice]:
@@ -199,7 +210,17 @@ def with_own_line_ends(splices: list[Splice], text: str) -> Iterator[Splice]:
         if following and following.start() < start:
             following = LINE_END.search(text, start)
         line_end = following or first
-        yield Splice(start, end, splice.text.replace("\n", line_end[0] if line_end else "\n"))
+        usual = line_end[0] if line_end else "\n"
+        yield Splice(start, end, line_by_line(text[start:end], splice.text, usual))
+
+
+def line_by_line(old: str, new: str, usual: str) -> str:
+    """`new` with the line ends of `old`: from the top, and from the bottom where lines are kept."""
+    ends, lines = LINE_END.findall(old), new.split("\n")
+    kept = common_start(LINE_END.split(old)[-2::-1], lines[-2::-1])
+    top = chain(ends[: len(ends) - kept], repeat(usual))
+    ends = [*islice(top, len(lines) - 1 - kept), *ends[len(ends) - kept :], ""]
+    return "".join(line + end for line, end in zip(lines, ends, strict=True))
 
 
 WRITE_FILE = Tool(
