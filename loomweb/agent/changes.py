@@ -15,6 +15,7 @@ from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
 from loomweb.instructions.paths import real
 from loomweb.instructions.text import storable
+from loomweb.wording import counted
 
 LISTED_FILES = 100
 DIFF_CHARACTERS = 200_000  # for the whole turn
@@ -88,7 +89,7 @@ def undo(events: Sequence[Event], workspace: Workspace, is_approver: bool) -> li
         except (ToolError, OSError) as error:
             name = "a file that awaits review" if edit.unnamed else edit.path
             refusals.append(f"{name} was left as it is: {getattr(error, 'strerror', error)}")
-    lines = [f"Took back the changes to {restored} file(s).", *refusals[:LISTED_FILES]]
+    lines = [f"Took back the changes to {counted(restored, 'file')}.", *refusals[:LISTED_FILES]]
     notice = Notice(text="\n".join(lines), kind="warning" if refusals else "info")
     if refusals and not restored:
         return [notice]

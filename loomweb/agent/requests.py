@@ -11,6 +11,7 @@ from loomweb.instructions.approved import Instructions
 from loomweb.instructions.prompt import prompt_parts, system_prompt
 from loomweb.instructions.text import tokens
 from loomweb.providers.protocol import Request
+from loomweb.wording import counted
 
 
 def request_for(
@@ -37,7 +38,7 @@ def described(
         parts.append(("tools", "\n".join(json.dumps(vars(tool)) for tool in request.tools)))
     totals = [f"{name}: ~{tokens(text):,} tok" for name, text in parts]
     history = sum(map(message_tokens, request.messages))
-    totals.append(f"history: {len(request.messages)} message(s), ~{history:,} tok")
+    totals.append(f"history: {counted(len(request.messages), 'message')}, ~{history:,} tok")
     for message in request.messages:
         calls = [f"{call.name}({json.dumps(call.arguments)})" for call in message.calls]
         parts.append((message.role, "\n".join(filter(None, [message.text, *calls]))))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from loomweb.wording import counted
+
 
 @dataclass(frozen=True)
 class File:
@@ -64,5 +66,7 @@ class Offer:
     @property
     def summary(self) -> str:
         skills = sum(isinstance(item, Skill) for item in self.items)
-        parts = ["AGENTS.md"] * (len(self.items) - skills) + [f"{skills} skill(s)"] * bool(skills)
+        parts = ["AGENTS.md"] * (len(self.items) - skills) + [counted(skills, "skill")] * bool(
+            skills
+        )
         return ", ".join(parts) or "nothing"

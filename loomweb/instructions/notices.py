@@ -4,6 +4,7 @@ from collections import Counter
 
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.reading import BODY_BYTES
+from loomweb.wording import counted
 
 REASONS = {"untrusted": "this directory is not trusted", "changed": "changed since approval"}
 
@@ -33,7 +34,7 @@ def warnings_for(instructions: Instructions) -> list[str]:
     if instructions.cause:
         warnings.append(instructions.cause)
     if count := instructions.problems:
-        warnings.append(f"{count} item(s) could not be read: the review page says why")
+        warnings.append(f"{counted(count, 'item')} could not be read: the review page says why")
     warnings += instructions.own_problems
     for notes in (instructions.user_notes, instructions.project_notes):
         if notes and notes.cut:

@@ -17,6 +17,7 @@ from loomweb.instructions.layouts import SkillDir, other_skill_dirs
 from loomweb.instructions.offer import read_offer
 from loomweb.instructions.text import tokens
 from loomweb.instructions.typed_paths import require_directory, typed_path, typed_skill_dir
+from loomweb.wording import counted
 
 
 class Parser(argparse.ArgumentParser):
@@ -81,6 +82,6 @@ def as_report(offer: Offer, findings: dict[str, list[Finding]], others: list[Ski
         lines += [f"  {problem.path}: {problem.message}" for problem in offer.problems]
     if others:
         lines += ["", "Not scanned (add one with --skill-dir):"]
-        lines += [f"  {other.path}: {other.count} skill(s)" for other in others]
+        lines += [f"  {other.path}: {counted(other.count, 'skill')}" for other in others]
     # A repository's text must not steer the terminal.
     return "\n".join(map(made_visible, lines))

@@ -19,6 +19,7 @@ from loomweb.errors import Refusal
 from loomweb.operations import tool_trial
 from loomweb.providers.protocol import Model, ModelError
 from loomweb.trust import store
+from loomweb.wording import counted
 
 ROOMY_CONTEXT = 8192
 SPARE_BYTES = 200 * 1024 * 1024
@@ -108,7 +109,7 @@ def check_store() -> Check:
         )
     if file.parent.exists() and not os.access(file.parent, os.W_OK):
         return Check("warn", "store", f"{file.parent} cannot be written: change its permissions")
-    return Check("ok", "store", f"{file}, which lists {len(entries)} folder(s)")
+    return Check("ok", "store", f"{file}, which lists {counted(len(entries), 'folder')}")
 
 
 def check_database() -> Check:
@@ -132,7 +133,7 @@ def check_audit() -> Check:
     verdict = verify()
     if verdict.fault:
         return Check("FAIL", "audit", f"{verdict.fault}: compare with a backup")
-    return Check("ok", "audit", f"{verdict.records} record(s) verify")
+    return Check("ok", "audit", f"the chain of {counted(verdict.records, 'record')} is whole")
 
 
 def redis_trouble() -> str:

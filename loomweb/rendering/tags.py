@@ -1,9 +1,11 @@
 """Tags and filters that every template has, with no `load`."""
 
+import re
 from datetime import datetime, timedelta
 
 from django import template
 from django.utils import timezone
+from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
@@ -28,6 +30,12 @@ def current(context: template.Context, section: str) -> SafeString:
     """Marks the link to the section that this page is in."""
     inside = context["request"].path.startswith(section)
     return SafeString(' aria-current="true"' if inside else "")
+
+
+@register.filter
+def coded(message: object) -> SafeString:
+    """A message of ours, with what it puts in backticks set as code."""
+    return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", conditional_escape(message)))
 
 
 @register.filter

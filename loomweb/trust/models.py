@@ -7,6 +7,8 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 
+from loomweb.wording import counted
+
 
 class Role(models.TextChoices):
     APPROVER = "approver"
@@ -191,5 +193,5 @@ class PathRule(models.Model):
         ordering = ["path"]
 
     def __str__(self) -> str:
-        effect = f"at least {self.approvals} approval(s)"
+        effect = f"at least {counted(self.approvals, 'approval')}"
         return f"{self.path}: {effect if self.kind == self.Kind.APPROVALS else self.kind}"

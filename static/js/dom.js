@@ -18,6 +18,9 @@ export function fragment(html) {
   return template.content;
 }
 
+/** A message of ours as nodes, with what it puts in backticks set as code. */
+export const coded = (message) => message.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** localStorage, which may be blocked or full. */

@@ -20,7 +20,7 @@ def test_undo_takes_back_all_that_a_command_did(open_chat, use, root):
     )
     use(chat, "bash", command=command)
     assert tree(root) != before
-    assert "7 file(s)" in text_of(chat.turn("/undo"), "notice")
+    assert "7 files" in text_of(chat.turn("/undo"), "notice")
     assert tree(root) == before
 
 

@@ -2,6 +2,7 @@
 
 from tests.support.pages import PASSWORD
 
+HAND = 100  # milliseconds between a button going down and coming up
 PHONE = {"width": 390, "height": 800}
 # The browser logs these as errors, though the test brought them about.
 REFUSED = "the server responded with a status of 4"
@@ -25,7 +26,15 @@ def say(page, text):
 
 
 def press(page, name, role="button"):
-    once_loaded(page.get_by_role(role, name=name, exact=True)).click()
+    once_loaded(page.get_by_role(role, name=name, exact=True)).click(delay=HAND)
+
+
+def press_twice(locator):
+    """By place and not by element, as a hand does: the second press takes what is there by then."""
+    once_loaded(locator).scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    locator.page.mouse.dblclick(*centre, delay=HAND)
 
 
 def accept_invitation(page, link):

@@ -240,7 +240,7 @@ def test_edit_and_resend_fork_rename_undo_revoke_and_delete(page, visit_chat, mo
     say(page, "frist")
     press(page, "Allow write_file in this chat")
     press(page, "Undo")
-    expect(page.get_by_text("Took back the changes to 1 file(s).").first).to_be_visible()
+    expect(page.get_by_text("Took back the changes to 1 file.").first).to_be_visible()
     assert not (root / "a").exists()
     press(page, "Chat settings")
     press(page, "Revoke write_file")

@@ -41,7 +41,7 @@ def test_register_review_approve_chat_pull_and_audit(new_server, new_page, model
     page = new_page(server)
     page.goto(server.sign_in_link)
     expect(
-        page.get_by_role("heading", name="This directory offers AGENTS.md, 2 skill(s)")
+        page.get_by_role("heading", name="This directory offers AGENTS.md, 2 skills")
     ).to_be_visible()
     press(page, "Read and decide", "link")
     expect(page.get_by_text("Step: walnut.")).to_be_visible()

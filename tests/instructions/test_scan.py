@@ -16,7 +16,7 @@ def test_the_report_lists_items_warnings_and_other_folders(root, capsys):
     lay_out(root, skill_files("b", folder=".claude/skills"))
     assert main([str(root)]) == 0
     report = capsys.readouterr().out
-    assert "offers AGENTS.md, 1 skill(s)" in report and ".claude/skills: 1 skill(s)" in report
+    assert "offers AGENTS.md, 1 skill" in report and ".claude/skills: 1 skill" in report
     assert "\x1b" not in report and "a: Tidies⟨U+001B⟩" in report
 
 

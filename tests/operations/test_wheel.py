@@ -36,7 +36,7 @@ def test_the_wheel_runs_the_main_job_from_any_directory(tmp_path, model, monkeyp
         visitor = Visitor(server.start().url)
         visitor.get(server.sign_in_link)
         project = int(visitor.submit("/projects/example").headers["Location"].rpartition("/")[2])
-        assert "AGENTS.md, 2 skill(s)" in visitor.get(f"/projects/{project}/review").text
+        assert "AGENTS.md, 2 skills" in visitor.get(f"/projects/{project}/review").text
         server.owner.decide(project)
         chat = server.owner.new_chat(project)
         assert text_of(chat.turn("/skill:review"), "assistant_message") == "ok"

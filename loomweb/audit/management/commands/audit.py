@@ -7,6 +7,7 @@ from loomweb.audit.models import Record
 from loomweb.audit.verify import verify
 from loomweb.command import LoomwebCommand
 from loomweb.errors import Refusal
+from loomweb.wording import counted
 
 
 class Command(LoomwebCommand):
@@ -25,6 +26,6 @@ class Command(LoomwebCommand):
         verdict = verify(head)
         if verdict.fault:
             raise Refusal(f"the audit chain is broken: {verdict.fault}")
-        self.stdout.write(f"The chain is whole: {verdict.records} record(s).")
+        self.stdout.write(f"The chain is whole: {counted(verdict.records, 'record')}.")
         if verdict.head:
             self.stdout.write(f"head: {verdict.head}")

@@ -8,6 +8,7 @@ from loomweb.command import LoomwebCommand, migrate
 from loomweb.errors import Refusal
 from loomweb.operations.backup import restore_backup
 from loomweb.trust.mirror import adopt_store
+from loomweb.wording import counted
 
 
 class Command(LoomwebCommand):
@@ -24,4 +25,6 @@ class Command(LoomwebCommand):
         verdict = verify()
         if verdict.fault:
             raise Refusal(f"restored, but the audit chain is broken: {verdict.fault}")
-        self.stdout.write(f"Restored. The audit chain is whole: {verdict.records} record(s).")
+        self.stdout.write(
+            f"Restored. The audit chain is whole: {counted(verdict.records, 'record')}."
+        )

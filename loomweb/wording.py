@@ -1,0 +1,5 @@
+"""Small turns of phrase that many messages share."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
