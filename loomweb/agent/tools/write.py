@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -167,9 +168,11 @@ def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     return Write(arguments.path, path, old, new, (*notes, *encoding_notes(file)))
 
 
-def form_in(text: str, wanted: str) -> str | None:
+def form_in(text: str, wanted: str) -> Literal["NFC", "NFD"] | None:
     """The Unicode form in which the text has it. The nearest lines would look just as typed."""
-    return next((f for f in ("NFC", "NFD") if unicodedata.normalize(f, wanted) in text), None)
+    if unicodedata.normalize("NFC", wanted) in text:
+        return "NFC"
+    return "NFD" if unicodedata.normalize("NFD", wanted) in text else None
 
 
 def exact_places(text: str, wanted: str, new: str, replace_all: bool) -> list[Splice]:
