@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django import template
 from django.utils import timezone
-from django.utils.html import conditional_escape
+from django.utils.html import escape
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
@@ -35,7 +35,7 @@ def current(context: template.Context, section: str) -> SafeString:
 @register.filter
 def coded(message: object) -> SafeString:
     """A message of ours, with what it puts in backticks set as code."""
-    return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", conditional_escape(message)))
+    return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(str(message))))
 
 
 @register.filter
