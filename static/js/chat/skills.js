@@ -1,5 +1,6 @@
 // The sidebar of skills, and what the chat says of those that are not loaded.
 import { byId, element, fragment, plural } from "../dom.js";
+import { matcher } from "../matching.js";
 import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
@@ -54,13 +55,13 @@ function row(skill) {
 function showSkills() {
   const list = byId("skill-list");
   const focused = list.contains(document.activeElement) && document.activeElement.ariaLabel;
-  const wanted = filter.value.trim().toLowerCase();
-  const skills = chat.loaded.skills.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
+  const fits = matcher(filter.value);
+  const skills = chat.loaded.skills.filter((skill) => fits(`${skill.name} ${skill.description}`));
   const nodes = Object.entries(GROUPS).flatMap(([source, heading]) => {
     const rows = skills.filter((skill) => skill.source === source).map(row);
     return rows.length ? [element("h3", { class: "group" }, heading), ...rows] : [];
   });
-  const none = wanted ? "No skill matches." : "No skill is loaded. A skill is a folder with a SKILL.md, in the project’s .loom/skills or your own ~/.loom/skills.";
+  const none = chat.loaded.skills.length ? "No skill matches." : "No skill is loaded. A skill is a folder with a SKILL.md, in the project’s .loom/skills or your own ~/.loom/skills.";
   list.replaceChildren(...(nodes.length ? nodes : [element("p", {}, none)]));
   filter.hidden = !chat.loaded.skills.length;
   if (focused) list.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
