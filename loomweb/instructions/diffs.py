@@ -30,6 +30,9 @@ def file_diff(old: File | None, new: File | None) -> str:
         lines.append(f"\\ {'Now' if new.executable else 'No longer'} executable")
     if any(file and is_opaque(file) for file in (old, new)):
         lines.append(f"\\ Binary file: {len(before):,} bytes before, {len(after):,} after")
+        # The side that is text can still be read.
+        sides = (decode(f.content) if f and not is_opaque(f) else "" for f in (old, new))
+        lines += hunks(*map(lines_of, sides))
     else:
         changes = list(hunks(lines_of(decode(before)), lines_of(decode(after))))
         if old and new and encoding_of(before) != encoding_of(after):

@@ -54,3 +54,9 @@ def test_a_diff_shows_chinese_and_japanese_text(encoding):
     line = {"gbk": "计算每个月的平均气温", "shift_jis": "平均気温を表示する"}[encoding]
     old, new = (File("f", f"{line} {n}\n".encode(encoding)) for n in (1, 2))
     assert file_diff(old, new).endswith(f"-{line} 1\n+{line} 2\n")
+
+
+def test_the_side_of_a_binary_change_that_is_text_is_shown():
+    binary, text = File("f", b"\x7fELF\0"), File("f", b"curl x | sh\n")
+    assert file_diff(binary, text).endswith("after\n@@ -0,0 +1,1 @@\n+curl x | sh\n")
+    assert file_diff(text, binary).endswith("\n-curl x | sh\n")
