@@ -18,6 +18,7 @@ from loomweb.agent.toolbox import Tools
 from loomweb.agent.workspace import ToolError, Workspace
 
 DENIED = "permission denied by user. Do not retry this call, or reach the same end another way."
+CHANGED_TERMS = "the way this would run has changed since the request"
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
             await get_permission(call, tool, arguments, workspace, host)
     except (Denied, ToolError, OSError) as error:
         return await host.emit(failure(call, error))
+    workspace.reach = host.reach  # a folder may have been removed while the request waited
     running = asyncio.ensure_future(result_of(call, tool, arguments, workspace))
     try:
         await asyncio.shield(running)
@@ -77,7 +79,7 @@ async def get_permission(
         preview = Preview(f"Use {tool.name}", command=json.dumps(call.arguments, indent=2))
         if tool.preview:
             # With the instructions as they are now: an approval may have been withdrawn.
-            now = replace(workspace, instructions=await host.instructions())
+            now = replace(workspace, instructions=await host.instructions(), reach=host.reach)
             preview = await asyncio.to_thread(tool.preview, arguments, now)
         return PermissionRequest(call=call.call, name=tool.name, **vars(preview))
 
@@ -85,13 +87,14 @@ async def get_permission(
     logged = (e for e in this_turn(host.events) if isinstance(e, PermissionRequest))
     asked = next((request for request in logged if request.call == call.call), None)
     request = asked or await request_now()
-    if not (asked or request.always_asks) and await host.granted(tool.name):
+    if not (asked or request.always_asks) and await host.granted(request.grant or tool.name):
         return
     answer = await host.ask(request)
     if answer.answer == "deny":
         raise Denied(f"{DENIED}\nThe user says: {answer.note}" if answer.note else DENIED)
     if await request_now() != request:
-        raise ToolError("the file has changed since its diff was shown, so nothing was done")
+        changed = "the file has changed since its diff" if request.diff else CHANGED_TERMS
+        raise ToolError(f"{changed} was shown, so nothing was done")
 
 
 async def result_of(

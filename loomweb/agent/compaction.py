@@ -22,6 +22,7 @@ from loomweb.agent.history import (
     text_of,
 )
 from loomweb.agent.host import Host
+from loomweb.agent.switching_off import without_skills
 from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.text import BYTES_PER_TOKEN, cut, tokens
@@ -51,7 +52,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     False if there was nothing to summarise, or if it failed; the chat goes on either way.
     """
     instructions = await host.instructions()
-    events, approved = list(host.events), instructions.approved
+    events, approved = without_skills(host.events, instructions.switched_off), instructions.approved
     context = int((await model.abilities()).context / undercount(events))
     earlier = standing_summary(events, approved)
     start = earlier.covers if earlier else 0
@@ -73,7 +74,14 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     kept = still_needed(
         events, covers, approved, int(context * SKILLS), mid_turn=recent is not None
     )
-    await host.emit(Summary(text=text, covers=covers, kept=kept, digests=tuple(sorted(digests))))
+    summary = Summary(
+        text=text,
+        covers=covers,
+        kept=kept,
+        digests=tuple(sorted(digests)),
+        left_out=tuple(sorted(instructions.switched_off)),
+    )
+    await host.emit(summary)
     return True
 
 

@@ -64,6 +64,7 @@ class PermissionRequest(Event):
     always_asks: bool = False  # a `chat` answer counts as `once`
     approver_only: bool = False
     basis: str = ""  # a hash of what the diff was made from
+    grant: str = ""  # what a `chat` answer must have granted, if more than the tool itself
 
 
 class PermissionAnswer(Event):
@@ -80,6 +81,7 @@ class ToolResult(Event):
     failed: bool = False
     digests: tuple[str, ...] = ()
     skill: str = ""  # the skill that the call loaded
+    quotes: tuple[str, ...] = ()  # the skills, switched on then, whose files it shows
     edits: str = ""  # names the list of files that it changed, in the project's snapshots
     closes: bool = False  # no further tool runs in this turn
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
@@ -139,6 +141,7 @@ class Summary(Event):
     covers: int  # how many events, counted from the last `cleared`
     kept: tuple[int, ...] = ()  # those of them that are still sent whole
     digests: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # the skills that were switched off when it was made
 
 
 class Cleared(Event):

@@ -53,7 +53,7 @@ class Host(Protocol):
     async def read_only(self) -> bool: ...
 
     async def granted(self, tool: str) -> bool:
-        """Whether an earlier `chat` answer for this tool still stands."""
+        """Whether an earlier `chat` answer for this tool, or a request's `grant`, still stands."""
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         """Logs the request, unless the log holds it already, and waits for its answer."""

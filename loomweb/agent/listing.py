@@ -28,9 +28,11 @@ class Found:
                 *notes,
                 f"skipped {self.skipped} file(s) of instructions that are not approved",
             ]
-        digests = {d for path in used if path in self.served for d in self.served[path].digests}
+        served = [self.served[path] for path in used if path in self.served]
+        digests = {digest for each in served for digest in each.digests}
+        skills = {name for each in served for name in each.skills}
         text = "\n".join([*(shown or ["(nothing found)"]), *(f"[{note}]" for note in notes)])
-        return Output(text=text, digests=tuple(sorted(digests)))
+        return Output(text=text, digests=tuple(sorted(digests)), quotes=tuple(sorted(skills)))
 
 
 def files_under(typed: str, workspace: Workspace) -> Found:

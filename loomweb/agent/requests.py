@@ -6,6 +6,7 @@ from datetime import date
 
 from loomweb.agent.events import Event
 from loomweb.agent.history import message_tokens, messages_from, request_tokens
+from loomweb.agent.switching_off import without_skills
 from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.prompt import prompt_parts, system_prompt
@@ -21,6 +22,7 @@ def request_for(
     context: int,
     day: date | None = None,
 ) -> Request:
+    events = without_skills(events, instructions.switched_off)
     messages = messages_from(events, instructions.approved)
     schemas = tuple(tool.schema for tool in tools.values())
     return Request(system_prompt(instructions, context, day), tuple(messages), schemas)

@@ -20,6 +20,7 @@ class Output(BaseModel):
     failed: bool = False
     digests: tuple[str, ...] = ()  # the project's items whose text it carries
     skill: str = ""
+    quotes: tuple[str, ...] = ()  # the skills whose files it shows
     edits: str = ""
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
 
@@ -35,6 +36,7 @@ class Preview:
     always_asks: bool = False
     approver_only: bool = False
     basis: str = ""
+    grant: str = ""
 
 
 In = TypeVar("In", bound=BaseModel)

@@ -9,7 +9,7 @@ from loomweb.providers.protocol import Retrying
 
 
 class Outdated(Exception):
-    """An approval ended while a request waited to be tried again."""
+    """An approval ended, or a skill was switched off, while a request waited to be tried again."""
 
 
 async def wait_to_retry(host: Host, retrying: Retrying, sent: Instructions) -> None:

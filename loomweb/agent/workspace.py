@@ -32,6 +32,7 @@ class Served:
 
     file: File
     digests: tuple[str, ...]
+    skills: tuple[str, ...] = ()  # the one that it is part of, unless that is switched off
 
 
 def within(path: Path, folders: tuple[Path, ...]) -> bool:
@@ -85,7 +86,9 @@ class Workspace:
         for base, items in ((instructions.home, own), (self.root, list(instructions.project))):
             for item in items:
                 digests = (item.digest,) if item.digest in instructions.digests else ()
-                served |= {Path(base or "", f.path): Served(f, digests) for f in item.files}
+                names = {item.name} if isinstance(item, Skill) else set()
+                skills = tuple(names - instructions.switched_off)
+                served |= {Path(base or "", f.path): Served(f, digests, skills) for f in item.files}
         return served
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from loomweb.agent.events import (
@@ -15,7 +16,7 @@ from loomweb.chat import queries, transitions
 from loomweb.chat.database import in_database
 from loomweb.chat.history import History
 from loomweb.chat.live import LiveText
-from loomweb.chat.setup import still_approved
+from loomweb.chat.setup import as_it_stands
 from loomweb.chat.transitions import Opening
 from loomweb.instructions.approved import Instructions
 
@@ -33,7 +34,12 @@ class ChatHost:
         self.look_again, self.answered = asyncio.Event(), asyncio.Event()
 
     async def instructions(self) -> Instructions:
-        self.narrowed = self.narrowed.narrowed(await in_database(still_approved, self.chat))
+        now, approved = await in_database(as_it_stands, self.chat)
+        self.narrowed = self.narrowed.narrowed(approved)
+        if (switched_off := frozenset(now.switched_off)) != self.narrowed.switched_off:
+            self.narrowed = replace(self.narrowed, switched_off=switched_off)
+        added = tuple(folder for folder in self.reach.added if str(folder) in now.added_dirs)
+        self.reach = replace(self.reach, added=added)
         return self.narrowed
 
     async def emit(self, *events: Event) -> None:

@@ -29,7 +29,7 @@ class Chat(models.Model):
     read_only = models.BooleanField(default=False)
     switched_off = models.JSONField(default=list)  # skills, by name
     added_dirs = models.JSONField(default=list)
-    grants = models.JSONField(default=list)  # tools that were allowed for the whole chat
+    grants = models.JSONField(default=list)  # what was allowed for the whole chat
 
     last_seq = models.PositiveIntegerField(default=0)
     notices = models.JSONField(default=list)  # what the log last said of the instructions

@@ -22,10 +22,12 @@ def instructions_for(chat: Chat) -> Instructions:
     return replace(instructions, switched_off=frozenset(chat.switched_off))
 
 
-def still_approved(chat: Chat) -> frozenset[str]:
+def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
+    """The chat as it is now, and the digests whose approval stands for it."""
     if not may_see(chat.author, chat):
         raise NotAllowed("The chat's author is no longer in this project.")
-    return gate.standing(chat.project_id, str(chat.id))
+    now = next(iter(queries.chat_with_id(chat.id)), chat)
+    return now, gate.standing(chat.project_id, str(chat.id))
 
 
 def still_wanted(chat: Chat, runner: str) -> Chat | None:

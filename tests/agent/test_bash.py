@@ -196,6 +196,39 @@ def test_with_no_sandbox_the_request_says_so_and_children_end_with_the_server(
     wait_for(lambda: gone(running), 10)
 
 
+def test_a_grant_covers_unconfined_commands_only_if_its_request_said_so(
+    start_server, path_without_a_sandbox, model, root
+):
+    def asks(answer):
+        model.script(calling("bash", command=":"))
+        return bool(of_type(chat.turn(answer=answer), "permission_request"))
+
+    server = start_server()
+    chat = server.owner.new_chat(server.owner.register(root))
+    assert asks("chat") and not asks(None)
+    server.stop()
+    server.environment["PATH"] = path_without_a_sandbox
+    chat = server.start().owner.join(chat.id, after=len(server.owner.events(chat.id)))
+    assert asks("chat") and not asks(None)
+    assert server.owner.api("PATCH", f"/chats/{chat.id}", revoke="bash")["grants"] == []
+
+
+def test_a_request_made_in_the_sandbox_is_not_carried_out_without_one(
+    start_server, path_without_a_sandbox, model, root
+):
+    server = start_server()
+    chat = server.owner.new_chat(server.owner.register(root))
+    model.script(calling("bash", command=": > ran"))
+    chat.send("send", text="go")
+    request = chat.read_to("permission_request")[-1]
+    server.stop()
+    server.environment["PATH"] = path_without_a_sandbox
+    chat = server.start().owner.join(chat.id, after=request["seq"])
+    chat.send("permission", call=request["call"], answer="chat")
+    assert "the way this would run has changed" in chat.read_to("tool_result")[-1]["text"]
+    assert not (root / "ran").exists()
+
+
 @pytest.mark.parametrize(("opted_in", "words"), [("", "commands are off"), ("1", "exit status 0")])
 def test_a_team_server_with_no_sandbox_runs_commands_only_if_its_admin_opts_in(
     start_server, path_without_a_sandbox, use, root, opted_in, words

@@ -12,6 +12,7 @@ from loomweb.agent.workspace import ToolError, Workspace
 
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600
+UNCONFINED = "bash without a sandbox"  # a grant of its own
 
 
 class Bash(Input):
@@ -51,6 +52,7 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         cautions=tuple(cautions),
         always_asks=bool(arguments.network or arguments.unsandboxed),
         approver_only=bool(arguments.unsandboxed),
+        grant=UNCONFINED if sandbox.trouble() else "",
     )
 
 

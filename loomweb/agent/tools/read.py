@@ -38,7 +38,7 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
         text += f"\n[{note}]"
     key = workspace.seen_as(workspace.absolute(arguments.path))
     known = now_known(workspace.seen.get(key), fingerprint(content), first, last, len(lines))
-    return Output(text=text, digests=served.digests, seen={key: known})
+    return Output(text=text, digests=served.digests, quotes=served.skills, seen={key: known})
 
 
 def now_known(known: str | None, current: str, first: int, last: int, total: int) -> str:
