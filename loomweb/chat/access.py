@@ -45,19 +45,26 @@ def chats_of(user_id: int, search: str = "") -> QuerySet[Chat]:
     """The user's own, newest first. Each word must be in the title or in a message."""
     chats = visible_to(user_id).filter(author=user_id)
     for word in storable(search).split()[:10]:
+        # As JSON spells it, since that is how a message is kept.
+        in_frame = json.dumps(word[:100], ensure_ascii=False)[1:-1]
         said = Entry.objects.filter(
             chat=OuterRef("id"),
             type__in=["user_message", "assistant_message"],
-            frame__iregex=r'"text": "([^"\\]|\\.)*' + as_in_frame(word[:100]),
+            frame__iregex=r'"text": "([^"\\]|\\.)*' + in_any_case(in_frame),
         )
-        chats = chats.filter(Q(title__icontains=word) | Exists(said))
+        chats = chats.filter(Q(title__iregex=in_any_case(word[:100])) | Exists(said))
     return chats
 
 
-def as_in_frame(word: str) -> str:
-    """A pattern for the word as JSON spells it, which SQLite and PostgreSQL read alike."""
-    spelt = json.dumps(word, ensure_ascii=False)[1:-1]
-    return "".join(f"\\{c}" if c.isascii() and not c.isalnum() else c for c in spelt)
+def in_any_case(word: str) -> str:
+    """A pattern that SQLite and PostgreSQL read alike. A database may fold only ASCII itself."""
+
+    def either(character: str) -> str:
+        if character.isascii():
+            return character if character.isalnum() else f"\\{character}"
+        return f"({'|'.join(sorted({character, character.lower(), character.upper()}))})"
+
+    return "".join(map(either, word))
 
 
 def shared_with(user_id: int) -> QuerySet[Chat]:

@@ -1,5 +1,7 @@
 """What a person can do to a chat. Each function checks that they may."""
 
+import re
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -26,6 +28,7 @@ from loomweb.trust.access import project_for, role_of
 from loomweb.trust.models import Role
 
 TITLE_LENGTH = 200
+FORK_MARK = re.compile(r"( \(fork( \d+)?\))+$")
 DEFAULT_EFFORT = "default"
 LEVELS = ", ".join([DEFAULT_EFFORT, *EFFORTS])
 
@@ -46,6 +49,7 @@ def configure(
     switched_off: list[str] | None = None,
     revoke: str | None = None,
     effort: str | None = None,
+    remove_dir: str | None = None,
 ) -> Chat:
     """Changes what is given, and leaves the rest."""
     project = chat_for(user, chat_id, write=True).project
@@ -69,9 +73,14 @@ def configure(
             record(kind, actor=user.username, project=project.path, chat=str(chat_id))
             bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         if revoke in chat.grants:
-            chat.grants = [tool for tool in chat.grants if tool != revoke]
+            # A wider grant begins with its tool's name, and goes with it.
+            chat.grants = [kept for kept in chat.grants if revoke not in (kept, kept.split()[0])]
             about: dict[str, Any] = {"chat": str(chat_id), "tool": revoke}
             record("permission.revoked", actor=user.username, project=project.path, **about)
+        if remove_dir in chat.added_dirs:
+            chat.added_dirs = [folder for folder in chat.added_dirs if folder != remove_dir]
+            about = {"chat": str(chat_id), "folder": remove_dir}
+            record("chat.folder_removed", actor=user.username, project=project.path, **about)
     return chat
 
 
@@ -152,7 +161,7 @@ def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "")
         if answer == "chat" and request.always_asks:
             answer = "once"
         if answer == "chat":
-            chat.grants = sorted({*chat.grants, request.name})
+            chat.grants = sorted({*chat.grants, request.name, request.grant or request.name})
         chat.asking = ""
         log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
 
@@ -182,7 +191,7 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
     copy = Chat(
         project=source.project,
         author=user,
-        title=f"{source.title[: TITLE_LENGTH - 7]} (fork)" if source.title and through else "",
+        title=fork_title(source) if source.title and through else "",
         model=source.model,
         effort=source.effort,
         read_only=source.read_only,
@@ -194,6 +203,15 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
         if text:
             send(user, copy.id, text)
     return copy
+
+
+def fork_title(source: Chat) -> str:
+    """Numbered, so that the forks of one chat can be told apart."""
+    stem = FORK_MARK.sub("", source.title)[: TITLE_LENGTH - len(" (fork 9999)")]
+    related = Chat.objects.filter(author=source.author_id, title__startswith=f"{stem} (fork")
+    taken = set(related.values_list("title", flat=True))
+    titles = chain([f"{stem} (fork)"], (f"{stem} (fork {number})" for number in count(2)))
+    return next(title for title in titles if title not in taken)
 
 
 def import_chat(user: User, project_id: int, title: str, events: list[log.Logged]) -> Chat:

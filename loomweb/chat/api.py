@@ -43,6 +43,7 @@ class ChangeIn(Schema):
         None, max_length=10_000
     )
     revoke: str | None = Field(None, description="a tool that was allowed for the whole chat")
+    remove_dir: str | None = Field(None, description="one of `added_dirs`")
 
 
 class ForkIn(Schema):
@@ -64,12 +65,15 @@ def as_seen_by(request: HttpRequest, chat: Chat, events: list[log.Logged]) -> li
 
 
 @router.get("/chats", response=list[ChatLine])
-def list_chats(request: HttpRequest, search: str = "", shared: bool = False) -> list[ChatLine]:
-    """Your own, newest first, or with `shared` those that others share with you."""
+def list_chats(
+    request: HttpRequest, search: str = "", shared: bool = False, offset: int = 0
+) -> list[ChatLine]:
+    """Your own, newest first, or with `shared` those that others share with you; 100 at a time."""
+    if not 0 <= offset < 2**31:
+        raise BadInput(f"offset is {offset}: give 0, or how many chats you have already")
     user = person(request)
-    return list(
-        map(line_of, (shared_with(user.pk) if shared else chats_of(user.pk, search))[:LISTED])
-    )
+    chats = shared_with(user.pk) if shared else chats_of(user.pk, search)
+    return list(map(line_of, chats[offset : offset + LISTED]))
 
 
 @router.post("/chats", response=ChatDetail)

@@ -16,9 +16,10 @@ from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
 from loomweb.chat.database import in_database
 from loomweb.chat.messages import RETRY, SKILL, command_in
-from loomweb.errors import BadInput
+from loomweb.errors import BadInput, NotAllowed
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.instructions.skill_file import skill_name
+from loomweb.instructions.text import shortened
 from loomweb.providers.protocol import Abilities, ModelError
 from loomweb.trust.access import role_of
 from loomweb.trust.models import Role
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Handler = Callable[["Turn", str], Awaitable[list[Event]]]
 
 ASSUMED = Abilities(context=32768)  # for /context while the model is down
+RESUMABLE = 20  # chats that /resume lists
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def command(name: str, description: str, hint: str = "") -> Callable[[Handler], 
 async def run(text: str, turn: "Turn") -> tuple[Reason, list[Event]]:
     typed = command_in(text)
     assert typed
+    await turn.instructions()  # refuses an author who lost access while this was queued
     if known := COMMANDS.get(typed.name.lower()):
         said = await known.run(turn, typed.argument)
         return ("stopped" if turn.work and turn.work.cancelled() else "done"), said
@@ -78,9 +81,14 @@ def output(*lines: str) -> list[Event]:
 @command("/help", "list the commands and skills")
 async def show_help(turn: "Turn", argument: str) -> list[Event]:
     skills = [skill for skill in turn.narrowed.skills.values() if skill.user_invocable]
-    rows = [(f"{c.name} {c.hint}", c.description) for c in COMMANDS.values()]
-    rows += [(f"{SKILL}{s.name} {s.argument_hint}", s.description[:200]) for s in skills]
-    return output(*(f"{usage.strip():<19} {description}" for usage, description in rows))
+    rows = {f"{c.name} {c.hint}".strip(): c.description for c in COMMANDS.values()}
+    width = max(map(len, rows))
+    lines = [f"{usage:<{width}}  {description}" for usage, description in rows.items()]
+    # A skill's usage and description can be of any length, so they fit no column.
+    for skill in skills:
+        usage = f"{SKILL}{skill.name} {skill.argument_hint}".strip()
+        lines += ["", usage, shortened(skill.description, 200)]
+    return output(*lines)
 
 
 @command("/clear", "have the model forget this chat so far")
@@ -128,6 +136,8 @@ async def retry(turn: "Turn", argument: str) -> list[Event]:
 
 @command("/undo", "take back the last turn's changes to files")
 async def undo(turn: "Turn", argument: str) -> list[Event]:
+    if await turn.read_only():
+        raise NotAllowed("Nothing was undone: this chat is read-only. Switch that off to undo.")
     role = await in_database(role_of, turn.chat.author, turn.chat.project)
     workspace = Workspace(turn.reach, turn.narrowed, room=0)
     try:
@@ -145,8 +155,10 @@ async def fork(turn: "Turn", argument: str) -> list[Event]:
 @command("/resume", "find an earlier chat", "[words]")
 async def resume(turn: "Turn", words: str) -> list[Event]:
     others = chats_of(turn.chat.author_id, words).exclude(id=turn.chat.id).exclude(title="")
-    found = await in_database(lambda: list(others[:20]))
+    found = await in_database(lambda: list(others[: RESUMABLE + 1]))
     lines = [f"{chat.updated:%Y-%m-%d}  {chat.title}  {chat.get_absolute_url()}" for chat in found]
+    if lines[RESUMABLE:]:
+        lines[RESUMABLE] = "There are more: add words to narrow the search."
     return [Notice(text="\n".join(lines) or "No other chat was found.", kind="private")]
 
 
@@ -155,7 +167,8 @@ async def add_dir(turn: "Turn", path: str) -> list[Event]:
     if not path:
         return output(*turn.chat.added_dirs or ["No folder is added. Type /add-dir PATH."])
     folder = await in_database(actions.add_dir, turn.chat, path)
-    return [Notice(text=f"The tools may now read {folder}. It adds no instructions and no skills.")]
+    text = f"The tools may now read {folder}. It adds no instructions and no skills."
+    return [Notice(text=f"{text} The chat's settings can remove it.")]
 
 
 @command("/model", "show the models, or change this chat's", "[provider:name]")

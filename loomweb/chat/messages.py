@@ -10,7 +10,7 @@ from loomweb.instructions.items import Skill
 from loomweb.instructions.prompt import skill_message
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import skill_name
-from loomweb.instructions.text import one_line, tokens
+from loomweb.instructions.text import one_line, shortened, tokens
 
 # A first word with a second slash is a path.
 COMMAND = re.compile(r"\s*(/[^\s/]*)(?:\s+(.*))?", re.S)
@@ -71,4 +71,4 @@ def events_for(
 
 def title_from(message: UserMessage) -> str:
     text = one_line(message.text[:1000]).removeprefix(SKILL if message.skill else "")
-    return text if len(text) <= TITLE_LENGTH else text[: TITLE_LENGTH - 1].rstrip() + "…"
+    return shortened(text, TITLE_LENGTH)

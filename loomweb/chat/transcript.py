@@ -4,8 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
+from markdown_it import MarkdownIt
+
 from loomweb.agent import events
 from loomweb.chat.log import Logged
+
+BLOCKS = MarkdownIt("commonmark").disable("inline")
 
 
 def as_markdown(title: str, log: Iterable[Logged]) -> str:
@@ -18,9 +22,9 @@ def as_markdown(title: str, log: Iterable[Logged]) -> str:
 def paragraphs(event: events.Event) -> Iterator[str]:
     match event:
         case events.UserMessage():
-            yield from ("## User", event.text)
+            yield from ("## User", contained(event.text))
         case events.AssistantMessage() if event.text:
-            yield from ("## Loom", event.text)
+            yield from ("## Loom", contained(event.text))
         case events.Notice(kind="output" | "private"):
             yield fenced(event.text)
         case events.Notice():
@@ -33,11 +37,19 @@ def paragraphs(event: events.Event) -> Iterator[str]:
         case events.ToolResult():
             yield fenced(event.text)
         case events.Summary():
-            yield from ("## Summary of what came before", event.text)
+            yield from ("## Summary of what came before", contained(event.text))
         case events.Changes():
             yield from (fenced(file.diff, "diff") for file in event.files)
         case events.TurnEnd() if event.reason != "done":
             yield f"> The turn ended: {event.reason}"
+
+
+def contained(text: str) -> str:
+    """A code block or an HTML comment that the text leaves open must not swallow what follows."""
+    last = BLOCKS.parse(f"{text}\n\nwhat follows")[-1]
+    if last.type == "fence":
+        return f"{text.rstrip()}\n{last.markup}"
+    return fenced(text) if last.type == "html_block" else text
 
 
 def inline(text: str) -> str:

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -22,15 +23,21 @@ from loomweb.trust.access import role_of
 from loomweb.trust.forms import PathForm
 from loomweb.trust.models import Project, Role
 
+LISTED = 50
+LISTED_SHARED = 20
+
 
 def home(request: HttpRequest) -> HttpResponse:
     user, search = person(request), request.GET.get("search", "")
+    own = chats_of(user.pk, search).exclude(last_seq=0)
     context = {
         "model": async_to_sync(state_of)(model_choice.preferred(user.pk)),
         "projects": Project.objects.filter(memberships__user=user),
         "search": search,
-        "chats": chats_of(user.pk, search).exclude(last_seq=0)[:100],
-        "shared": shared_with(user.pk)[:20],
+        "chats": Paginator(own, LISTED).get_page(request.GET.get("page")),
+        "shared": Paginator(shared_with(user.pk), LISTED_SHARED).get_page(
+            request.GET.get("shared")
+        ),
         "form": PathForm(),
     }
     return render(request, "chat/home.html", context)

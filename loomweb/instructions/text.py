@@ -50,6 +50,10 @@ def encoding_of(content: bytes) -> Encoding:
     return Encoding(NAMES.get(name, name), mark)
 
 
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
 def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.files import lay_out, skill_files
 from tests.support.model_server import Reply, calling
-from tests.support.server import of_type, text_of
+from tests.support.server import of_type, text_of, wait_for
 
 
 def test_notices_are_logged_on_the_first_turn_and_when_they_change(open_chat, root):
@@ -69,6 +69,7 @@ def test_a_fork_from_the_middle_of_a_turn_closes_its_calls(server, open_chat, mo
         "user",
         "assistant",
         "tool",
+        "assistant",  # some servers refuse a user's message straight after a result
         "user",
     ]
 
@@ -156,3 +157,72 @@ def test_each_turn_and_each_answer_is_audited_with_its_digests(server, open_chat
         "deny",
         "true",
     )
+
+
+def test_titles_and_messages_are_found_in_any_case_of_any_script(server, open_chat):
+    chat = open_chat()
+    chat.turn("Привет, Straße")
+    server.owner.api("PATCH", f"/chats/{chat.id}", title="Été (C++)")
+    for words, found in (("éTÉ (c++)", True), ("пРИВЕТ straße", True), ("Ete", False)):
+        listed = server.owner.http.get("/api/chats", params={"search": words}).json()
+        assert (chat.id in [line["id"] for line in listed]) == found, words
+
+
+def test_forks_are_numbered(server, open_chat):
+    chat = open_chat()
+    chat.turn("Prune the medlar")
+    first = server.owner.api("POST", f"/chats/{chat.id}/fork", text="")
+    later = [
+        server.owner.api("POST", f"/chats/{id}/fork", text="") for id in (chat.id, first["id"])
+    ]
+    marks = [fork["title"].removeprefix("Prune the medlar ") for fork in (first, *later)]
+    assert marks == ["(fork)", "(fork 2)", "(fork 3)"]
+
+
+def test_help_keeps_its_descriptions_in_one_column(open_chat):
+    text = text_of(open_chat(skill_files("a-skill-with-a-very-long-name")).turn("/help"), "notice")
+    commands, skill = text.split("\n\n")
+    assert len({line.rindex("  ") for line in commands.splitlines()}) == 1
+    assert skill == "/skill:a-skill-with-a-very-long-name\nA skill"
+
+
+def test_a_read_only_chat_undoes_nothing(server, open_chat, model, root):
+    chat = open_chat()
+    model.script(calling("write_file", path="a", content=""))
+    chat.turn(answer="once")
+    server.owner.api("PATCH", f"/chats/{chat.id}", read_only=True)
+    assert "read-only" in text_of(chat.turn("/undo"), "notice") and (root / "a").exists()
+
+
+def test_a_removed_members_queued_commands_do_not_run(server, teammate, open_chat, model, root):
+    project = open_chat().project
+    membership = f"/projects/{project}/members/teammate"
+    server.owner.api("PUT", membership, role="member")
+    chat = teammate.new_chat(project)
+    model.script(calling("write_file", path="a", content=""))
+    chat.turn(answer="once")
+    model.script(calling("write_file", path="b", content=""))
+    chat.send("send", text="more")
+    chat.read_to("permission_request")
+    chat.send("send", text="/undo", key="undo")
+    chat.read_to("accepted")
+    server.owner.api("DELETE", membership)
+    file = server.home / f"sessions/{chat.id}.jsonl"
+    wait_for(lambda: file.read_text().count('"turn_end"') == 3)
+    assert (root / "a").exists() and "no longer in this project" in file.read_text()
+
+
+def test_a_removed_folder_is_out_of_reach_at_once(server, open_chat, model, tmp_path):
+    chat, folder = open_chat(), lay_out(tmp_path / "other", {"a": "sorrel"})
+    chat.turn(f"/add-dir {folder}")
+    reading = calling("read_file", path=f"{folder}/a")
+    model.script(reading, calling("write_file", path="b", content=""), reading)
+    chat.send("send", text="go")
+    *earlier, request = chat.read_to("permission_request")
+    assert text_of(earlier, "tool_result") == "sorrel"
+    assert (
+        server.owner.api("PATCH", f"/chats/{chat.id}", remove_dir=str(folder))["added_dirs"] == []
+    )
+    chat.send("permission", call=request["call"], answer="deny")
+    chat.read_to("turn_end")
+    assert "outside the project" in model.latest.last

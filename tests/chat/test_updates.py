@@ -2,6 +2,7 @@ import json
 
 from tests.support.model_server import calling
 from tests.support.pages import Visitor
+from tests.support.server import text_of
 
 
 def listed_by(visitor):
@@ -27,3 +28,18 @@ def test_the_live_lists_hold_only_what_the_person_may_see(server, open_chat, mod
 
     server.owner.api("DELETE", membership)
     assert listed_by(visitor) == [[], []]
+
+
+def test_every_list_of_chats_leads_to_the_rest(server, open_chat):
+    project, user = open_chat().project, server.add_user("many-chats")
+    server.owner.api("PUT", f"/projects/{project}/members/many-chats", role="member")
+    oldest = user.new_chat(project)
+    oldest.turn("Oldest")
+    for _ in range(100):
+        user.api("POST", f"/chats/{oldest.id}/fork", text="")
+    assert [chat["id"] for chat in user.api("GET", "/chats?offset=100")] == [oldest.id]
+    visitor = Visitor(server.url).accept(user.invitation)
+    assert "?page=2" in visitor.get("/").text and oldest.id in visitor.get("/?page=3").text
+    with visitor.socket("/ws/updates") as socket:
+        assert json.loads(socket.recv(20))["more"]
+    assert "There are more" in text_of(oldest.turn("/resume"), "notice")

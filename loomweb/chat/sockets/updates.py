@@ -19,7 +19,9 @@ PAUSE_SECONDS = 0.1  # changes come in bursts
 
 
 def newest(chats: QuerySet[Chat]) -> QuerySet[Chat, tuple[Any, ...]]:
-    return chats.values_list("id", "title", "project", "project__name", "state", "asking")[:LISTED]
+    return chats.values_list("id", "title", "project", "project__name", "state", "asking")[
+        : LISTED + 1
+    ]
 
 
 @prepared
@@ -65,10 +67,12 @@ class UpdatesSocket(Socket):
 
     def describe(self) -> dict[str, Any]:
         self.admit()
+        own, shared = own_chats(self.user.pk), shared_chats(self.user.pk)
         return {
             "inbox": len(inbox_of(self.user)),
-            "chats": lines(own_chats(self.user.pk)),
-            "shared": lines(shared_chats(self.user.pk)),
+            "chats": lines(own[:LISTED]),
+            "shared": lines(shared[:LISTED]),
+            "more": max(len(own), len(shared)) > LISTED,
         }
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:

@@ -7,14 +7,17 @@ const panel = byId("settings");
 const switches = panel.querySelectorAll('[type="checkbox"][name]');
 const titleField = byId("rename").elements.title;
 
-function grantRow(tool) {
-  const revoke = () => request("PATCH", "", { revoke: tool });
-  return element(
-    "div",
-    { class: "row" },
-    element("span", { class: "grow mono" }, tool),
-    element("button", { class: "button small", "aria-label": `Revoke ${tool}`, onclick: revoke }, "Revoke"),
-  );
+/** Lists `names`, each with a button that PATCHes it as `field`. */
+function showRemovable(list, names, verb, field) {
+  if (list.dataset.shown === JSON.stringify(names)) return;
+  list.dataset.shown = JSON.stringify(names);
+  const rows = names.map((name) => {
+    // By the second press of a double click, the next row has taken this one's place.
+    const onclick = ({ detail }) => detail > 1 || request("PATCH", "", { [field]: name });
+    const button = element("button", { class: "button small", "aria-label": `${verb} ${name}`, onclick }, verb);
+    return element("div", { class: "row nowrap" }, element("span", { class: "grow path" }, name), button);
+  });
+  list.replaceChildren(...(rows.length ? rows : [element("p", { class: "hint" }, list.dataset.none)]));
 }
 
 watch("state", (state) => {
@@ -29,8 +32,8 @@ watch("state", (state) => {
   byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;
   for (const box of switches) box.checked = state[box.name];
-  const none = element("p", { class: "hint" }, "Nothing. The agent asks before each write and command.");
-  byId("grants").replaceChildren(...(state.grants.length ? state.grants.map(grantRow) : [none]));
+  showRemovable(byId("grants"), state.grants, "Revoke", "revoke");
+  showRemovable(byId("added-dirs"), state.added_dirs, "Remove", "remove_dir");
 });
 
 for (const box of switches) {
