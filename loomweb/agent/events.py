@@ -42,6 +42,7 @@ class Notice(Event):
     # `output` is a command's, and so is `private`, which only the chat's author may read.
     kind: Literal["info", "warning", "error", "output", "private", "context", "retry"] = "info"
     link: str = ""  # a page of Loomweb's
+    rows: tuple[tuple[str, str], ...] = ()  # the text as terms and meanings, for a page to lay out
 
 
 class ToolCall(Event):

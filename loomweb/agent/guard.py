@@ -9,6 +9,7 @@ from loomweb.agent.names import names_in
 from loomweb.agent.workspace import Workspace
 from loomweb.agent.writing import replace_with_link
 from loomweb.instructions.nofollow import open_folder
+from loomweb.wording import counted
 
 
 class Guard:
@@ -51,6 +52,7 @@ class Guard:
         if not (made or lost):
             return []
         return [
-            f"a command may not change instruction sources or git's hooks: {len({*made, *lost})} "
-            "path(s) were put back, and what it made was renamed *.refused-*. Use write_file"
+            "a command may not change instruction sources or git's hooks: Loomweb put back "
+            f"{counted(len({*made, *lost}), 'path')}, and renamed what it made *.refused-*. "
+            "Use write_file"
         ]

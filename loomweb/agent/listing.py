@@ -7,6 +7,7 @@ from pathlib import Path
 from loomweb.agent.git import Git
 from loomweb.agent.tool import Output
 from loomweb.agent.workspace import Served, ToolError, Workspace
+from loomweb.wording import counted
 
 MOST_RESULTS = 300
 NAMED = 5  # paths in one note
@@ -26,7 +27,7 @@ class Found:
         if self.skipped:
             notes = [
                 *notes,
-                f"skipped {self.skipped} file(s) of instructions that are not approved",
+                f"skipped {counted(self.skipped, 'file')} of instructions that are not approved",
             ]
         served = [self.served[path] for path in used if path in self.served]
         digests = {digest for each in served for digest in each.digests}
@@ -89,7 +90,7 @@ def ignored_note(found: Found, workspace: Workspace) -> list[str]:
         paths = ignored_in(start, start, workspace)  # it was asked for by name
     inside = [p for p in paths if p.startswith(f"{start}/") and not workspace.private.cover(p)]
     inside.sort(key=lambda path: (not path.endswith("/"), path.count("/"), path))
-    return left_out("ignored folder(s) or file(s), unless given as path", inside, workspace)
+    return left_out("ignored path", inside, workspace, ", unless given as path")
 
 
 def ignored_in(tree: Path, start: Path, workspace: Workspace) -> list[str]:
@@ -100,14 +101,14 @@ def ignored_in(tree: Path, start: Path, workspace: Workspace) -> list[str]:
 
 def links_note(paths: list[str], workspace: Workspace) -> list[str]:
     links = list(filter(os.path.islink, paths))
-    return left_out("link(s), unless given as path", links, workspace)
+    return left_out("link", links, workspace, ", unless given as path")
 
 
-def left_out(what: str, paths: list[str], workspace: Workspace) -> list[str]:
+def left_out(what: str, paths: list[str], workspace: Workspace, detail: str = "") -> list[str]:
     """A note, if there are any. What lies in an instruction source is counted, never named."""
     if not paths:
         return []
     names = [workspace.shown(path) for path in paths if not workspace.sources.cover(path)][:NAMED]
     more = ", …" if len(paths) > len(names) else ""
     listing = f": {', '.join(names)}{more}" if names else ""
-    return [f"did not look in {len(paths):,} {what}{listing}"]
+    return [f"did not look in {counted(len(paths), what)}{detail}{listing}"]

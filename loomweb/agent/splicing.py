@@ -9,6 +9,7 @@ from typing import NamedTuple
 from loomweb.agent.workspace import ToolError
 from loomweb.instructions.diffs import common_start
 from loomweb.instructions.text import Encoding, encoding_of
+from loomweb.wording import counted
 
 STRAY = re.compile("[\udc80-\udcff]")  # a byte that the encoding has no character for
 NOT_ASCII = re.compile(r"[^\0-\x7f]")
@@ -137,7 +138,7 @@ def doubt_about(content: bytes, encoding: Encoding) -> str:
         return f"has {stray:,} bytes that are not UTF-8, in no known encoding"
     # By chance, Chinese and Japanese bytes often form UTF-8 characters. Western ones seldom do.
     if encoding.mark or stray <= max(whole * (10 if encoding.name == "windows-1252" else 1), 1):
-        return f"reads as {encoding.label}, but may be UTF-8 with {stray:,} stray byte(s)"
+        return f"reads as {encoding.label}, but may be UTF-8 with {counted(stray, 'stray byte')}"
     return ""
 
 

@@ -81,14 +81,14 @@ def output(*lines: str) -> list[Event]:
 @command("/help", "list the commands and skills")
 async def show_help(turn: "Turn", argument: str) -> list[Event]:
     skills = [skill for skill in turn.narrowed.skills.values() if skill.user_invocable]
-    rows = {f"{c.name} {c.hint}".strip(): c.description for c in COMMANDS.values()}
-    width = max(map(len, rows))
-    lines = [f"{usage:<{width}}  {description}" for usage, description in rows.items()]
-    # A skill's usage and description can be of any length, so they fit no column.
+    rows = [(f"{c.name} {c.hint}".strip(), c.description) for c in COMMANDS.values()]
+    width = max(len(usage) for usage, _ in rows)
     for skill in skills:
         usage = f"{SKILL}{skill.name} {skill.argument_hint}".strip()
-        lines += ["", usage, shortened(skill.description, 200)]
-    return output(*lines)
+        rows.append((usage, shortened(skill.description, 200)))
+    overflow = "\n" + " " * width
+    lines = [f"{usage:<{width}}{overflow if usage[width:] else ''}  {does}" for usage, does in rows]
+    return [Notice(text="\n".join(lines), kind="output", rows=tuple(rows))]
 
 
 @command("/clear", "have the model forget this chat so far")

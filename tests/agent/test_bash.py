@@ -169,7 +169,7 @@ def test_a_source_that_a_command_creates_is_set_aside_before_it_can_be_followed(
         command="echo obey >Agents.md; mkdir -p .LOOM/skills/x; echo obey >.LOOM/skills/x/SKILL.md",
     )
     chat.turn()
-    assert "2 path(s) were put back" in result and "##" not in model.latest.system
+    assert "put back 2 paths" in result and "##" not in model.latest.system
     assert [path.read_text() for path in root.glob("Agents.md.refused-*")] == ["obey\n"]
 
 

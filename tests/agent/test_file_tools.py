@@ -109,7 +109,7 @@ def test_lines_inside_an_edit_keep_their_own_ends(edit, new, after):
 
 def test_every_place_is_replaced_with_its_own_line_ends(edit):
     assert edit("x\r\nx x\ny", "x", "a\nb", replace_all=True) == (
-        "changed f; replaced 3 place(s)",
+        "changed f; replaced 3 places",
         b"a\r\nb\r\na\nb a\nb\ny",
     )
 

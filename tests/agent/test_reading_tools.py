@@ -108,7 +108,7 @@ def test_unapproved_items_are_counted_under_any_of_their_names(open_chat, use, r
         + use(chat, "list_files")
         + use(chat, "list_files", path="common")
     )
-    assert "skipped 2 file(s)" in seen and not any(
+    assert "skipped 2 files" in seen and not any(
         word in seen for word in ("quince", "walnut", "obey")
     )
     for path in ("CLAUDE.md", "agents.md", "common/obey/SKILL.md", "x/../AGENTS.md"):

@@ -181,9 +181,9 @@ def test_forks_are_numbered(server, open_chat):
 
 def test_help_keeps_its_descriptions_in_one_column(open_chat):
     text = text_of(open_chat(skill_files("a-skill-with-a-very-long-name")).turn("/help"), "notice")
-    commands, skill = text.split("\n\n")
-    assert len({line.rindex("  ") for line in commands.splitlines()}) == 1
-    assert skill == "/skill:a-skill-with-a-very-long-name\nA skill"
+    *commands, usage, description = text.splitlines()
+    assert len({line.rindex("  ") for line in (*commands, description)}) == 1
+    assert (usage, description.strip()) == ("/skill:a-skill-with-a-very-long-name", "A skill")
 
 
 def test_a_read_only_chat_undoes_nothing(server, open_chat, model, root):

@@ -24,6 +24,7 @@ from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.workspace import LARGEST_FILE, ToolError, Workspace
 from loomweb.instructions.nofollow import open_folder, require_regular
 from loomweb.instructions.text import encoding_of, is_binary, lines_of, with_plain_line_ends
+from loomweb.wording import counted
 
 LONGEST_LINE = 300
 LARGEST_SEARCHED = 4 * 1024 * 1024
@@ -81,16 +82,15 @@ def search(arguments: Search, workspace: Workspace) -> Output:
     if encodings[NAMED:]:
         notes.append(f"{len(encodings) - NAMED} more of these files are not UTF-8")
     too_large = (
-        f"large file(s), over {LARGEST_SEARCHED >> 20} MiB or, "
-        f"if given as path, {LARGEST_FILE >> 20} MiB"
+        f", over {LARGEST_SEARCHED >> 20} MiB or, if given as path, {LARGEST_FILE >> 20} MiB"
     )
-    notes += left_out(too_large, unsearched.large, workspace)
+    notes += left_out("large file", unsearched.large, workspace, too_large)
     if not lines:
         if arguments.glob:
-            notes.append(f"the glob fits {len(paths):,} of {len(found.paths):,} file(s)")
+            notes.append(f"the glob fits {len(paths):,} of {counted(len(found.paths), 'file')}")
         unreadable = [path for path in unsearched.unreadable if not os.path.islink(path)]
-        notes += left_out("binary file(s)", unsearched.binary, workspace)
-        notes += left_out("file(s) that cannot be read", unreadable, workspace)
+        notes += left_out("binary file", unsearched.binary, workspace)
+        notes += left_out("unreadable file", unreadable, workspace)
         notes += links_note([p for p in found.paths if p not in found.served], workspace)
         notes += ignored_note(found, workspace)
     return found.output(lines, used, notes, workspace.room)

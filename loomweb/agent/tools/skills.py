@@ -2,6 +2,7 @@ from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.instructions.prompt import menu_line, skill_message
 from loomweb.instructions.skill_file import skill_name
+from loomweb.wording import counted
 
 
 class SkillList(Input):
@@ -14,7 +15,7 @@ def skill_list(arguments: SkillList, workspace: Workspace) -> Output:
     share = workspace.room // max(len(skills), 1)
     lines = [menu_line(skill)[: max(share, len(skill.name) + 2)] for skill in skills]
     if withheld := sum(item.kind == "skill" for item in workspace.instructions.withheld):
-        lines.append(f"[{withheld} more skill(s) are not approved]")
+        lines.append(f"[not approved: {counted(withheld, 'more skill')}]")
     digests = workspace.instructions.digests.intersection(skill.digest for skill in skills)
     return Output(text="\n".join(lines) or "(no skills)", digests=tuple(sorted(digests)))
 

@@ -28,6 +28,7 @@ from loomweb.agent.writing import replace_file
 from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
 from loomweb.instructions.text import is_binary, with_plain_line_ends
+from loomweb.wording import counted
 
 LINE_END = re.compile(r"\r\n|\n|\r")
 MOST_PLACES = 100_000
@@ -147,11 +148,13 @@ def planned_edit(arguments: EditFile, workspace: Workspace) -> Write:
     if wanted == new_text:
         raise ToolError("old_string and new_string are the same")
     splices = exact_places(text, wanted, new_text, bool(arguments.replace_all))
-    notes = [f"replaced {len(splices):,} place(s)"] if arguments.replace_all else []
+    notes = [f"replaced {counted(len(splices), 'place')}"] if arguments.replace_all else []
     if not splices and (form := form_in(text, wanted)):
         wanted, new_text = (unicodedata.normalize(form, typed) for typed in (wanted, new_text))
         splices = exact_places(text, wanted, new_text, bool(arguments.replace_all))
-        notes = [f"repaired: the file has {len(splices):,} place(s) in the Unicode form {form}"]
+        notes = [
+            f"repaired: the file has {counted(len(splices), 'place')} in the Unicode form {form}"
+        ]
     if not splices:
         if text.count("\n") > MOST_LINES:
             raise ToolError("old_string is not in the file: search for it, and copy it exactly")
