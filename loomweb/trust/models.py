@@ -1,5 +1,6 @@
 """Projects, their people, and what those people decided."""
 
+import os
 from pathlib import Path
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 
+from loomweb.instructions.paths import real
 from loomweb.wording import counted
 
 
@@ -81,6 +83,11 @@ class Project(models.Model):
     def root(self) -> Path:
         return Path(self.path)
 
+    @property
+    def missing(self) -> bool:
+        """Moved, deleted or replaced by a link."""
+        return not os.path.isdir(self.path) or real(self.root) != self.root
+
 
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
@@ -100,9 +107,13 @@ class Decision(models.Model):
         FOLLOW = "follow"  # a change in a followed directory
 
     WITHDRAW = "withdraw"
+    MOVE = "move"
+    REMOVE = "remove"
+    RESTORE = "restore"  # added again after its removal
+    TAKE_OVER = "take-over"  # the same, by someone who was not in it
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="decisions")
-    kind = models.CharField(max_length=16)  # a Choice, or WITHDRAW
+    kind = models.CharField(max_length=16)  # a Choice, or one of the kinds above
     source = models.CharField(max_length=16, choices=Source, default=Source.PERSON)
     actor = models.CharField(max_length=150)  # a name, so that it outlives the account
     comment = models.TextField(blank=True)
@@ -122,6 +133,10 @@ class Decision(models.Model):
             "never": "chose never to trust it",
             "forget": "voided earlier approvals",
             "withdraw": "withdrew",
+            "move": "gave the directory’s new path",
+            "remove": "removed the project, which ended its approvals and hid its chats",
+            "restore": "added the project again",
+            "take-over": "added the project anew; only admins see what came before",
         }[self.kind]
         return f"was edited, which {deed}" if self.source == self.Source.STORE else deed
 
