@@ -7,6 +7,8 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+from loomweb.audit.wording import note_of
+
 APPROVING = [
     "decision.always",
     "decision.follow",
@@ -67,13 +69,13 @@ class Record(models.Model):
 
     @property
     def tone(self) -> str:
-        return "ok" if self.kind in APPROVING else "danger" if self.kind in REFUSING else ""
+        """Never green: the panel keeps that for what loads now."""
+        return "info" if self.kind in APPROVING else "danger" if self.kind in REFUSING else ""
 
     @property
     def note(self) -> str:
         """The details that say most, for a list."""
-        telling = ("comment", "answer", "summary", "user", "role", "rule", "chat", "model")
-        return " · ".join(str(self.details[key]) for key in telling if self.details.get(key))
+        return note_of(self.details)
 
     @property
     def digests(self) -> list[str]:

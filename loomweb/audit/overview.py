@@ -19,6 +19,24 @@ class ProjectRow:
     items: tuple[ItemRow, ...]  # what the directory offers now
     # Every digest with an approval that could be withdrawn, whether on offer now or not.
     approved: frozenset[str]
+    for_chats: frozenset[str] = frozenset()  # those with enough approvals in some chat
+    cause: str = ""  # why no approval holds
+
+    def why_not_loading(self, digest: str) -> str:
+        """Of a digest that has approvals. Empty if it loads in every chat."""
+        if any(item.digest == digest for item in self.loading):
+            return ""
+        if self.cause:
+            return self.cause
+        if self.state == "never":
+            return "the project is never trusted"
+        if all(item.digest != digest for item in self.items):
+            return (
+                "the directory does not hold this version now. It may load again if it comes back"
+            )
+        if digest in self.for_chats:
+            return "it loads only in the chats that it was approved for"
+        return "too few of its approvals count, or an admin’s rule bars it"
 
     @property
     def loading(self) -> list[ItemRow]:

@@ -5,5 +5,9 @@ from django.contrib.auth.models import AnonymousUser, User
 AUDITOR_GROUP = "auditor"
 
 
+def is_auditor(user: User | AnonymousUser) -> bool:
+    return user.groups.filter(name=AUDITOR_GROUP).exists()
+
+
 def may_audit(user: User | AnonymousUser) -> bool:
-    return user.is_active and (user.is_superuser or user.groups.filter(name=AUDITOR_GROUP).exists())
+    return user.is_active and (user.is_superuser or is_auditor(user))

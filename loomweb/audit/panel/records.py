@@ -1,6 +1,5 @@
 """The list of records, and one record."""
 
-import re
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, date, datetime, time
 from typing import Any
@@ -8,14 +7,17 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import URLPattern, path
 
 from loomweb.audit.export import FORMATS, exported
-from loomweb.audit.models import Record, SetMember, Version
+from loomweb.audit.models import Record, Version
 from loomweb.audit.roles import may_audit
+from loomweb.audit.search import about_person, matching, with_digest_start
+from loomweb.audit.wording import facts_of, label_of, part
 from loomweb.errors import BadInput, NotFound
 from loomweb.instructions.text import storable
 
@@ -43,7 +45,17 @@ class ProjectFilter(ValueFilter):
 
 
 class PersonFilter(ValueFilter):
-    title, parameter_name = "Person", "actor"
+    title, parameter_name = "By", "actor"
+
+
+class SubjectFilter(ValueFilter):
+    title, parameter_name = "About", "about"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(User.objects.order_by("username").values_list("username", "username")[:CHOICES])
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Record]) -> QuerySet[Record]:
+        return queryset.filter(about_person(name)) if (name := self.value()) else queryset
 
 
 class KindFilter(ValueFilter):
@@ -73,14 +85,12 @@ class UntilFilter(SinceFilter):
 
 
 def with_digest(records: QuerySet[Record], start: str) -> QuerySet[Record]:
-    # A range uses the index on either database; LIKE would not.
-    members = SetMember.objects.filter(digest__range=(start.ljust(64, "0"), start.ljust(64, "f")))
-    return records.filter(digest_set__in=members.values("digest_set"))
+    return records.filter(with_digest_start(start))
 
 
 class RecordAdmin(admin.ModelAdmin[Record]):
     change_list_template = "audit/records.html"
-    list_filter = [ProjectFilter, PersonFilter, KindFilter, SinceFilter, UntilFilter]
+    list_filter = [ProjectFilter, PersonFilter, SubjectFilter, KindFilter, SinceFilter, UntilFilter]
     search_fields = ["digest_set__members__digest"]
     ordering = ["-id"]
     list_per_page = 50
@@ -110,21 +120,16 @@ class RecordAdmin(admin.ModelAdmin[Record]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Record], search_term: str
     ) -> tuple[QuerySet[Record], bool]:
-        if not (start := search_term.strip().lower().removeprefix("sha256:")):
-            return queryset, False
-        is_digest = re.fullmatch("[0-9a-f]{1,64}", start)
-        return with_digest(queryset, start) if is_digest else queryset.none(), False
+        return matching(queryset, search_term) if search_term.strip() else queryset, False
 
     def record_page(self, request: HttpRequest, number: int) -> HttpResponse:
         record = get_object_or_404(Record, id=number)
         digests = record.digests
         kept = Version.objects.filter(digest__in=digests[:ITEMS_SHOWN]).order_by("path")
-        previous = record.details.get("previous", {})
+        previous = part(record.details, "previous")
         context = {
             "record": record,
-            "details": [
-                (k, str(v)) for k, v in record.details.items() if v != "" and k != "previous"
-            ],
+            "details": [(label_of(key), fact) for key, fact in facts_of(record.details).items()],
             "items": [(v.path, v.digest, previous.get(v.digest)) for v in kept.defer("manifest")],
             "more": max(len(digests) - ITEMS_SHOWN, 0),
         }

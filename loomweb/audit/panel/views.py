@@ -15,6 +15,7 @@ from loomweb.audit import overview, versions
 from loomweb.audit.models import APPROVING, REFUSING, Record
 from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
+from loomweb.audit.wording import part
 from loomweb.errors import NotFound
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
@@ -75,7 +76,7 @@ def version_page(request: HttpRequest, digest: str) -> HttpResponse:
     files = kept_files(digest)
     records = with_digest(Record.objects.select_related("digest_set").order_by("-id"), digest)
     decisions = list(records.exclude(kind="turn")[:100])
-    earlier = (record.details.get("previous", {}).get(digest) for record in decisions)
+    earlier = (part(record.details, "previous").get(digest) for record in decisions)
     previous = request.GET.get("against") or next(filter(None, earlier), "")
     context = {
         "digest": digest,
@@ -84,7 +85,11 @@ def version_page(request: HttpRequest, digest: str) -> HttpResponse:
         "diff": item_diff(kept_files(previous), files) if previous else "",
         "decisions": decisions,
         "turns": Paginator(records.filter(kind="turn"), 50).get_page(request.GET.get("page")),
-        "approved_in": [project for project in overview.projects() if digest in project.approved],
+        "approved_in": [
+            (project, project.why_not_loading(digest))
+            for project in overview.projects()
+            if digest in project.approved
+        ],
     }
     return render(request, "audit/version.html", context)
 
