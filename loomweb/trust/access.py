@@ -1,11 +1,16 @@
 """Who may see and do what in a project."""
 
+from datetime import UTC, datetime
+
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from loomweb.audit.roles import AUDITOR_GROUP, is_auditor
 from loomweb.errors import NotAllowed, NotFound
 from loomweb.prepared import prepared
-from loomweb.trust.models import Membership, Project, Role
+from loomweb.trust.models import Decision, Membership, Project, Role
+
+BEGINNING = datetime.fromtimestamp(0, UTC)
 
 
 @prepared
@@ -14,7 +19,9 @@ def project_with_id(project_id: int) -> QuerySet[Project]:
 
 
 def current_memberships() -> QuerySet[Membership]:
-    return Membership.objects.filter(user__is_active=True, project__removed=False)
+    """Those of disabled people and auditors are kept, and count for nothing."""
+    active = Membership.objects.filter(user__is_active=True, project__removed=False)
+    return active.exclude(user__groups__name=AUDITOR_GROUP)
 
 
 @prepared
@@ -38,14 +45,16 @@ def projects_of(user: User) -> QuerySet[Project]:
     """Those that the user may see: for an admin, all."""
     if user.is_superuser:
         return Project.objects.all()
-    return Project.objects.filter(memberships__user=user)
+    return Project.objects.filter(pk__in=current_memberships().filter(user=user).values("project"))
 
 
 def project_for(user: User, project_id: int, role: Role | None = None) -> Project:
     """Chatting takes `Role.MEMBER`, which approvers have too; merely looking takes none."""
     project = projects_of(user).filter(pk=project_id).first()
     if project is None:
-        raise NotFound(f"there is no project {project_id}")
+        raise NotFound(
+            f"there is no project {project_id}: it may have been removed, or you are not in it"
+        )
     if role:
         require_role(user, project, role)
     return project
@@ -57,6 +66,19 @@ def require_role(user: User, project: Project, role: Role) -> None:
     fix = "appoint yourself on its page" if user.is_superuser else "ask one of its approvers"
     who = "an approver" if role == Role.APPROVER else "a member"
     raise NotAllowed(f"only {who} of {project.name} can do that: {fix}")
+
+
+def refuse_auditor(user: User, act: str) -> None:
+    if is_auditor(user):
+        raise NotAllowed(f"an auditor only reads the audit, and cannot {act}")
+
+
+def history_start(user: User, project: Project) -> datetime:
+    """Adding what others removed does not open their comments and versions."""
+    if user.is_superuser:
+        return BEGINNING
+    taken_over = project.decisions.filter(kind=Decision.TAKE_OVER).order_by("id").last()
+    return taken_over.at if taken_over else BEGINNING
 
 
 def may_manage(user: User, project: Project) -> bool:

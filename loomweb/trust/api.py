@@ -6,9 +6,10 @@ from django.http import HttpRequest
 from ninja import Router, Schema, Status
 
 from loomweb.accounts.credentials import person, require_admin
+from loomweb.instructions.offer import trouble_with
 from loomweb.instructions.scan import described
-from loomweb.trust.access import project_for, projects_of
-from loomweb.trust.actions import decisions, projects, rules
+from loomweb.trust.access import project_for, projects_of, refuse_auditor
+from loomweb.trust.actions import decisions, moving, projects, rules
 from loomweb.trust.mirror import Sight, look
 from loomweb.trust.models import Choice, PathRule, Project, Role, State
 from loomweb.trust.places import completions
@@ -97,7 +98,7 @@ class RuleOut(RuleIn):
 def presented(sight: Sight) -> ProjectOut:
     project = ProjectOut.from_orm(sight.project)
     project.required_approvals = sight.tally.policy.required
-    project.warning = sight.cause or sight.unmirrored
+    project.warning = trouble_with(sight.project.root) or sight.cause or sight.unmirrored
     return project
 
 
@@ -124,6 +125,12 @@ def get_project(request: HttpRequest, project_id: int) -> ProjectOut:
 def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> ProjectOut:
     user = person(request)
     return presented(projects.configure(user, project_id, body.required_approvals, body.skill_dirs))
+
+
+@router.post("/projects/{int:project_id}/move", response=ProjectOut)
+def move_project(request: HttpRequest, project_id: int, body: PathIn) -> ProjectOut:
+    """Gives a project whose directory is missing its new path."""
+    return presented(moving.move(person(request), project_id, body.path))
 
 
 @router.delete("/projects/{int:project_id}", response={204: None})
@@ -194,6 +201,7 @@ def request_review(request: HttpRequest, project_id: int, body: CommentIn) -> Pr
 
 @router.get("/paths", response=list[str])
 def complete_path(request: HttpRequest, start: str = "") -> list[str]:
+    refuse_auditor(person(request), "list folders")
     others = Project.objects.exclude(pk__in=projects_of(person(request)))
     return completions(start[:2000], hidden=[project.root for project in others])
 

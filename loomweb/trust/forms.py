@@ -1,13 +1,21 @@
+import json
+from collections.abc import Sequence
+from typing import Any
+
 from django import forms
 
-from loomweb.trust.actions.projects import MOST_APPROVALS
-from loomweb.trust.models import Choice, PathRule, Role
+from loomweb.trust.actions.projects import MOST_APPROVALS, settings_of
+from loomweb.trust.models import Choice, PathRule, Project, Role
 
 PATH_INPUT = {"autocomplete": "off", "spellcheck": "false", "data-complete-path": ""}
 
 
 class PathForm(forms.Form):
     path = forms.CharField(widget=forms.TextInput(PATH_INPUT | {"placeholder": "~/code/app"}))
+
+
+class MoveForm(forms.Form):
+    path = forms.CharField(label="New path", widget=forms.TextInput(PATH_INPUT))
 
 
 class RuleForm(PathForm):
@@ -22,12 +30,27 @@ class RuleForm(PathForm):
     approvals = forms.IntegerField(min_value=1, max_value=MOST_APPROVALS, initial=2)
 
 
+class SeenField(forms.JSONField):
+    """What the page showed, so that saving overwrites nothing that has changed since."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, widget=forms.HiddenInput)
+
+    def clean(self, value: Any) -> dict[str, Any] | None:
+        seen = super().clean(value)
+        return seen if isinstance(seen, dict) else None
+
+
 class MemberForm(forms.Form):
-    username = forms.CharField()
+    seen = SeenField()
+    username = forms.CharField(
+        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"})
+    )
     role = forms.ChoiceField(choices=Role.choices, initial=Role.MEMBER)
 
 
 class SettingsForm(forms.Form):
+    seen = SeenField()
     required_approvals = forms.IntegerField(
         min_value=1,
         max_value=MOST_APPROVALS,
@@ -41,7 +64,33 @@ class SettingsForm(forms.Form):
     )
 
     def clean_skill_dirs(self) -> list[str]:
-        return [line for line in self.cleaned_data["skill_dirs"].splitlines() if line.strip()]
+        lines = self.cleaned_data["skill_dirs"].splitlines()
+        return [line.strip() for line in lines if line.strip()]
+
+    @staticmethod
+    def values_of(project: Project) -> dict[str, object]:
+        now = settings_of(project)
+        return now | {"skill_dirs": "\n".join(project.skill_dirs), "seen": now}
+
+    def edited(self) -> dict[str, Any]:
+        """The settings that differ from what the page showed."""
+        typed = dict(self.cleaned_data)
+        seen = typed.pop("seen") or {}
+        return {name: value for name, value in typed.items() if value != seen.get(name)}
+
+    def on_top_of(self, project: Project, changed: Sequence[str]) -> "SettingsForm":
+        """The same edits over today's settings, with a warning on each that `changed`."""
+        now = self.values_of(project)
+        edits = {name: self.data[name] for name in self.edited() if name in self.data}
+        form = SettingsForm(now | edits | {"seen": json.dumps(now["seen"])})
+        for name in changed:
+            value = ", ".join(str(now[name]).splitlines()) or "none"
+            form.add_error(
+                name,
+                f"Nothing was saved: this was changed to {value} while the page was open. "
+                "Save again to replace that.",
+            )
+        return form
 
 
 class DecisionForm(forms.Form):

@@ -21,6 +21,10 @@ def within_roots(path: Path) -> bool:
     return not settings.TEAM_SERVER or any(map(path.is_relative_to, settings.PROJECT_ROOTS))
 
 
+def is_allowed_folder(path: Path) -> bool:
+    return os.path.isdir(path) and within_roots(real(path))
+
+
 def project_path(typed: str) -> Path:
     path = typed_path(typed)
     # First, so that nobody learns what exists elsewhere on a team server.
@@ -52,8 +56,8 @@ def completions(typed: str, hidden: list[Path]) -> list[str]:
     found = []
     for name in names:
         wanted = name.lower().startswith(start.lower()) and (start or not name.startswith("."))
-        if wanted and storable(name) == name and os.path.isdir(folder / name):
-            found += [f"{head}/{name}/"] * within_roots(real(folder / name))
+        if wanted and storable(name) == name and is_allowed_folder(folder / name):
+            found.append(f"{head}/{name}/")
         if len(found) == SUGGESTIONS:
             break
     return found

@@ -7,6 +7,7 @@ of_a_project = [
     path("skill-dirs", projects.add_skill_dirs, name="add-skill-dirs"),
     path("members", projects.set_member, name="set-member"),
     path("members/remove", projects.remove_member, name="remove-member"),
+    path("move", projects.move_project, name="move-project"),
     path("remove", projects.remove_project, name="remove-project"),
     path("review", review.review_page, name="review"),
     path("review/<slug:digest>", review.item_text, name="item-text"),

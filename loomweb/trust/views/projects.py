@@ -1,22 +1,38 @@
 """The list of projects, and one project's page."""
 
+import json
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person
+from loomweb.audit.roles import AUDITOR_GROUP
+from loomweb.errors import Conflict, NotAllowed, Refusal
 from loomweb.forms import refusals_on
 from loomweb.instructions.layouts import other_skill_dirs
-from loomweb.trust.access import may_manage, project_for, projects_of, require_manager, role_of
+from loomweb.trust.access import (
+    may_manage,
+    project_for,
+    projects_of,
+    refuse_auditor,
+    require_manager,
+    role_of,
+)
+from loomweb.trust.actions import moving
 from loomweb.trust.actions import projects as actions
 from loomweb.trust.example import example_for
-from loomweb.trust.forms import MemberForm, PathForm, SettingsForm
+from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import approved_by, inbox_of
 from loomweb.trust.mirror import Sight, look
-from loomweb.trust.models import Role
+from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
+from loomweb.wording import counted
 
 
 def about(user: User, sight: Sight) -> dict[str, object]:
@@ -29,17 +45,30 @@ def about(user: User, sight: Sight) -> dict[str, object]:
         "policy": sight.tally.policy,
         "role": role_of(user, project),
         "may_manage": may_manage(user, project),
+        "move_form": MoveForm(),
         "other_dirs": lambda: other_skill_dirs(project.root, project.skill_dirs, server_folders()),
     }
 
 
+def fresh_page(
+    request: HttpRequest, template: str, context: dict[str, object], status: int = 200
+) -> HttpResponse:
+    """Back fetches it again. A form's answer may be kept, or Back would offer to send the form."""
+    response = render(request, template, context, status=status)
+    if request.method == "GET":
+        add_never_cache_headers(response)
+    return response
+
+
 def project_list(request: HttpRequest) -> HttpResponse:
     user, form = person(request), PathForm(request.POST or None)
+    if form.is_bound:
+        refuse_auditor(user, "add a project")
     if form.is_valid():
         with refusals_on(form, "path"):
             return redirect(actions.register(user, form.cleaned_data["path"]).project)
     sights = [look(project.pk) for project in projects_of(user)]
-    return render(request, "trust/projects.html", {"form": form, "sights": sights})
+    return fresh_page(request, "trust/projects.html", {"form": form, "sights": sights})
 
 
 @require_POST
@@ -48,66 +77,118 @@ def add_example(request: HttpRequest) -> HttpResponse:
     return redirect(actions.register(user, str(example_for(user))).project)
 
 
-def project_page(request: HttpRequest, project_id: int, **forms: object) -> HttpResponse:
+def chats_in(project: Project) -> int:
+    return project.chats.exclude(last_seq=0).count()
+
+
+def project_page(
+    request: HttpRequest, project_id: int, status: int = 200, **forms: Any
+) -> HttpResponse:
     user = person(request)
     sight = look(project_for(user, project_id).pk)
     project = sight.project
-    current = {
-        "required_approvals": project.required_approvals,
-        "skill_dirs": "\n".join(project.skill_dirs),
-    }
+    members = project.memberships.select_related("user").annotate(
+        is_auditor=Count("user__groups", filter=Q(user__groups__name=AUDITOR_GROUP))
+    )
     context = {
-        "members": project.memberships.select_related("user").order_by("role", "user__username"),
-        "member_form": MemberForm(),
-        "settings_form": SettingsForm(initial=current),
+        "members": members.order_by("role", "user__username"),
+        "member_form": MemberForm(initial={"seen": actions.roles_in(project)}),
+        "settings_form": SettingsForm(initial=SettingsForm.values_of(project)),
+        "chat_count": chats_in(project),
     }
-    return render(request, "trust/project.html", about(user, sight) | context | forms)
+    return fresh_page(request, "trust/project.html", about(user, sight) | context | forms, status)
 
 
 @require_POST
 def configure(request: HttpRequest, project_id: int) -> HttpResponse:
     user, form = person(request), SettingsForm(request.POST)
     require_manager(user, project_for(user, project_id))
-    if form.is_valid():
-        with refusals_on(form, "skill_dirs"):
-            sight = actions.configure(user, project_id, **form.cleaned_data)
-            messages.success(request, "The settings are saved.")
-            return redirect(sight.project)
-    return project_page(request, project_id, settings_form=form)
+    if not form.is_valid():
+        return project_page(request, project_id, settings_form=form)
+    seen, edited = form.cleaned_data["seen"], form.edited()
+    try:
+        project = actions.configure(user, project_id, **edited, seen=seen).project
+    except actions.ChangedMeanwhile as conflict:
+        form = form.on_top_of(project_for(user, project_id), conflict.names)
+        return project_page(request, project_id, conflict.status, settings_form=form)
+    except Refusal as refusal:
+        field = "required_approvals" if isinstance(refusal, NotAllowed) else "skill_dirs"
+        form.add_error(field, str(refusal))
+        return project_page(request, project_id, settings_form=form)
+    messages.success(request, "The settings are saved.")
+    for name, value in actions.settings_of(project).items():
+        if name not in edited and value != form.cleaned_data[name]:
+            label = form[name].label
+            messages.info(request, f"{label} changed while your page was open. That change stays.")
+    return redirect(project)
 
 
 @require_POST
 def add_skill_dirs(request: HttpRequest, project_id: int) -> HttpResponse:
-    user = person(request)
-    folders = project_for(user, project_id).skill_dirs + request.POST.getlist("folder")
-    actions.configure(user, project_id, skill_dirs=folders)
+    actions.add_skill_dirs(person(request), project_id, request.POST.getlist("folder"))
     return redirect("review", project_id)
 
 
 @require_POST
 def set_member(request: HttpRequest, project_id: int) -> HttpResponse:
     user, form = person(request), MemberForm(request.POST)
-    require_manager(user, project_for(user, project_id))
-    if form.is_valid():
-        with refusals_on(form, "username"):
-            name, role = form.cleaned_data["username"], Role(form.cleaned_data["role"])
-            actions.set_member(user, project_id, name, role)
-            return redirect("project", project_id)
-    return project_page(request, project_id, member_form=form)
+    project = project_for(user, project_id)
+    require_manager(user, project)
+    if not form.is_valid():
+        return project_page(request, project_id, member_form=form)
+    name, role = form.cleaned_data["username"], Role(form.cleaned_data["role"])
+    try:
+        actions.set_member(user, project_id, name, role, form.cleaned_data["seen"])
+    except Refusal as refusal:
+        # The page that comes back lists the members as they are now.
+        form = MemberForm(request.POST.dict() | {"seen": json.dumps(actions.roles_in(project))})
+        form.add_error("username", str(refusal))
+        status = refusal.status if isinstance(refusal, Conflict) else 200
+        return project_page(request, project_id, status, member_form=form)
+    messages.success(request, f"{name} has the role {role}.")
+    return redirect(project)
 
 
 @require_POST
 def remove_member(request: HttpRequest, project_id: int) -> HttpResponse:
     user, name = person(request), request.POST.get("username", "")
-    actions.remove_member(user, project_id, name)
+    project = project_for(user, project_id)
+    try:
+        actions.remove_member(user, project_id, name)
+    except Refusal as refusal:
+        messages.error(request, f"Nobody was removed: {refusal}.")
+        return project_page(request, project_id, refusal.status)
+    if name == user.username:
+        messages.success(request, f"You have left {project.name}.")
+        return redirect("projects")
     messages.success(request, f"{name} is removed, and their approvals no longer count.")
-    return redirect("projects") if name == user.username else redirect("project", project_id)
+    return redirect(project)
+
+
+@require_POST
+def move_project(request: HttpRequest, project_id: int) -> HttpResponse:
+    user, form = person(request), MoveForm(request.POST)
+    before = project_for(user, project_id)
+    require_manager(user, before)
+    if form.is_valid():
+        with refusals_on(form, "path"):
+            project = moving.move(user, project_id, form.cleaned_data["path"]).project
+            messages.success(request, f"The project is now at {project}.")
+            if before.follower_id and not project.follower_id:
+                messages.info(request, "It is no longer followed, so edits wait for review.")
+            return redirect(project)
+    return project_page(request, project_id, move_form=form)
 
 
 @require_POST
 def remove_project(request: HttpRequest, project_id: int) -> HttpResponse:
-    actions.remove(person(request), project_id)
-    messages.success(request, "The project is removed. Its directory is untouched.")
+    user = person(request)
+    project = project_for(user, project_id)
+    actions.remove(user, project_id)
+    messages.success(request, f"{project.name} is removed. Its directory is untouched.")
+    if chats := chats_in(project):
+        hidden = counted(chats, "chat")
+        messages.info(request, f"To get its {hidden} back, add {project} and its people again.")
     return redirect("projects")
 
 
