@@ -5,13 +5,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from loomweb.prepared import prepared
+from loomweb.trust.access import current_memberships
 from loomweb.trust.models import Approval, Project, Role
 
 
 @prepared
 def approved_by(user_id: int) -> QuerySet[Project]:
     """The projects in which the user is an approver."""
-    return Project.objects.filter(memberships__user=user_id, memberships__role=Role.APPROVER)
+    own = current_memberships().filter(user=user_id, role=Role.APPROVER)
+    return Project.objects.filter(pk__in=own.values("project"))
 
 
 def inbox_of(user: User) -> list[Project]:

@@ -6,8 +6,9 @@ from django.dispatch import receiver
 
 from loomweb.accounts.signals import access_changed
 from loomweb.audit import overview
-from loomweb.trust.mirror import look, look_again
+from loomweb.trust.mirror import Sight, look, look_again
 from loomweb.trust.models import Project, Role
+from loomweb.trust.tally import tally_of
 
 
 @receiver(access_changed)
@@ -16,10 +17,21 @@ def recount_approvals(user_id: int, **kwargs: object) -> None:
     look_again(list(theirs.values_list("id", flat=True)))
 
 
+def for_chats(sight: Sight) -> frozenset[str]:
+    """The digests that have enough approvals in some chat."""
+    project, policy = sight.project, sight.tally.policy
+    live = project.approvals.filter(voided=False).exclude(chat="")
+    chats = set(live.values_list("chat", flat=True))
+    return frozenset(
+        digest for chat in chats for digest in tally_of(project, chat, policy).standing
+    )
+
+
 def project_rows() -> Iterator[overview.ProjectRow]:
     for project_id in list(Project.objects.values_list("id", flat=True)):
         sight = look(project_id)
         project, status = sight.project, sight.tally.status
+        live = project.approvals.filter(voided=False)
         yield overview.ProjectRow(
             id=project_id,
             path=project.path,
@@ -28,9 +40,9 @@ def project_rows() -> Iterator[overview.ProjectRow]:
                 overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
                 for item in sight.offer.items
             ),
-            approved=frozenset(
-                project.approvals.filter(voided=False).values_list("digest", flat=True)
-            ),
+            approved=frozenset(live.values_list("digest", flat=True)),
+            for_chats=for_chats(sight),
+            cause=sight.cause,
         )
 
 

@@ -14,6 +14,7 @@ from loomweb.errors import NotFound
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.instructions.text import storable
+from loomweb.trust.access import BEGINNING, history_start
 from loomweb.trust.mirror import Sight
 from loomweb.trust.views.projects import about
 from loomweb.trust.views.review import sight_for
@@ -29,13 +30,16 @@ class Version:
 
 def history_page(request: HttpRequest, project_id: int) -> HttpResponse:
     sight = sight_for(request, project_id)
-    lines = Paginator(sight.project.decisions.order_by("-id"), 30).get_page(request.GET.get("page"))
+    decisions = sight.project.decisions.filter(
+        at__gte=history_start(person(request), sight.project)
+    )
+    lines = Paginator(decisions.order_by("-id"), 30).get_page(request.GET.get("page"))
     return render(request, "trust/history.html", about(person(request), sight) | {"lines": lines})
 
 
-def versions_of(sight: Sight, path: str) -> list[Version]:
+def versions_of(sight: Sight, path: str, since: datetime = BEGINNING) -> list[Version]:
     """Newest first."""
-    approvals = sight.project.approvals.filter(path=path)
+    approvals = sight.project.approvals.filter(path=path, at__gte=since)
     live = set(approvals.filter(voided=False).values_list("digest", flat=True))
     first: dict[str, datetime | None] = dict(
         approvals.values_list("digest").annotate(first=Min("at")).order_by("first")
@@ -52,7 +56,7 @@ def files_of(sight: Sight, digest: str) -> tuple[File, ...]:
 
 def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
     sight, path = sight_for(request, project_id), storable(request.GET.get("path", ""))
-    versions = versions_of(sight, path)
+    versions = versions_of(sight, path, history_start(person(request), sight.project))
     digests = [version.digest for version in versions]
     new = request.GET.get("new") or next(iter(digests), "")
     # Only this project's own versions: the audit keeps those of every project.
