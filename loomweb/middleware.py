@@ -1,12 +1,18 @@
 """What holds for every response."""
 
 from collections.abc import Callable
+from typing import Any
 
+from django.contrib import messages
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
+from loomweb import way_back
 from loomweb.errors import Refusal
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -26,7 +32,31 @@ def content_security_policy(get_response: View) -> View:
     return middleware
 
 
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        if request.method != "POST":
+            return super().handle_no_permission(request, view_func)
+        if request.path == reverse("sign-out"):
+            return redirect("sign-in")
+        messages.warning(request, "Your session has ended, so nothing was saved.")
+        return redirect_to_login(way_back.after_sign_in(request))
+
+
+def refusal_page(request: HttpRequest, status: int, reason: str) -> HttpResponse:
+    context = {"status": status, "reason": reason, "back": way_back.page_of_form(request)}
+    return render(request, "refusal.html", context, status=status)
+
+
 class RefusalMiddleware(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code != 405 or way_back.is_for_api(request):
+            return response
+        if request.method == "GET":
+            return redirect(way_back.route_above(request.path))
+        page = refusal_page(request, 405, f"this address takes no {request.method} request")
+        page["Allow"] = response.get("Allow", "")
+        return page
+
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OperationalError):
             cause = str(error).partition("\n")[0]
@@ -34,5 +64,4 @@ class RefusalMiddleware(MiddlewareMixin):
             return HttpResponse(text, status=503, content_type="text/plain; charset=utf-8")
         if not isinstance(error, Refusal):
             return None
-        context = {"status": error.status, "reason": str(error)}
-        return render(request, "refusal.html", context, status=error.status)
+        return refusal_page(request, error.status, str(error))

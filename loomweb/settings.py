@@ -61,9 +61,10 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    # Before the CSRF check, so that someone whose cookies are gone is asked to sign in.
+    "loomweb.middleware.SignInRequiredMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "loomweb.middleware.RefusalMiddleware",
@@ -123,6 +124,7 @@ WHITENOISE_MAX_AGE = 0  # names carry no hash, so browsers must revalidate
 
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
+CSRF_FAILURE_VIEW = "loomweb.way_back.expired_form"
 SESSION_COOKIE_NAME = "loomweb_session"  # cookies are shared by every port of localhost
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}

@@ -5,6 +5,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from loomweb.api import api_urls
+from loomweb.way_back import not_saved
 
 
 @login_not_required
@@ -20,6 +21,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("healthz", healthz),
+    path("not-saved", not_saved, name="not-saved"),
     path("api/", api_urls()),
     re_path("^api/", no_such_route),
     path("admin/", admin.site.urls),

@@ -26,6 +26,7 @@ ANSWERS = {
     "GET sign-in": ANYONE,
     "GET sign-in/<slug:secret>": "404 302 302 302 302 302",
     "GET welcome/<slug:secret>": "404 404 404 404 404 404",
+    "GET not-saved": "in 302 302 302 302 302",
     "GET account": SIGNED_IN,
     "POST account/password": SIGNED_IN,
     "POST account/tokens": SIGNED_IN,

@@ -4,6 +4,7 @@ from asgiref.sync import async_to_sync
 from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
 
 from loomweb.accounts.credentials import person, require_admin
 from loomweb.chat import model_choice, model_survey
@@ -21,6 +22,7 @@ class ModelForm(forms.Form):
     )
 
 
+@never_cache
 def models_page(request: HttpRequest) -> HttpResponse:
     user, form = person(request), ModelForm(request.POST or None)
     if form.is_valid():
@@ -46,6 +48,8 @@ def download(request: HttpRequest) -> HttpResponse:
     require_admin(person(request), "download a model")
     source = request.POST.get("source") or request.GET.get("source", "")
     if request.method != "POST":
+        if request.get_preferred_type(["application/json", "text/html"]) == "text/html":
+            return redirect("models")
         return JsonResponse(
             vars(downloads.downloads.get(source, downloads.Download(finished=True)))
         )
