@@ -9,8 +9,8 @@ from loomweb.errors import Refusal
 
 
 @contextmanager
-def refusals_on(form: BaseForm, field: str) -> Iterator[None]:
+def refusals_on(form: BaseForm, field: str, kind: type[Refusal] = Refusal) -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
+    except kind as refusal:
         form.add_error(field, str(refusal))

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from loomweb.accounts.models import Link
-from loomweb.errors import NotAllowed, NotFound
+from loomweb.errors import BadInput, NotAllowed, NotFound
 from loomweb.instructions.text import storable
 from loomweb.prepared import prepared
 
@@ -24,11 +24,28 @@ def person(request: HttpRequest) -> User:
     return request.user
 
 
+def names_like(typed: str) -> list[str]:
+    """The stored name that is spelled just so, or else all that differ from it only by case."""
+    name = User.normalize_username(storable(typed.strip()))
+    if User.objects.filter(username=name).exists():
+        return [name]
+    # SQLite folds only ASCII, so the database cannot be asked.
+    stored = User.objects.values_list("username", flat=True)
+    return sorted(other for other in stored if other.casefold() == name.casefold())
+
+
+def stored_name(typed: str) -> str | None:
+    names = names_like(typed)
+    return names[0] if len(names) == 1 else None
+
+
 def user_named(name: str) -> User:
-    user = User.objects.filter(username=User.normalize_username(storable(name.strip()))).first()
-    if user is None:
+    names = names_like(name)
+    if not names:
         raise NotFound(f"there is no user {name[:150]!r}: an admin can add one")
-    return user
+    if len(names) > 1:
+        raise BadInput(f"{name!r} could be {' or '.join(names)}: type it in its exact letter case")
+    return User.objects.get(username=names[0])
 
 
 @prepared

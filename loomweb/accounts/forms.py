@@ -4,8 +4,10 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 
 from loomweb.accounts import throttle
+from loomweb.accounts.credentials import stored_name
 
 SITE_ROLES = [("user", "User"), ("auditor", "Auditor"), ("admin", "Admin")]
+AS_TYPED = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
 
 
 class SignInForm(AuthenticationForm):
@@ -13,6 +15,10 @@ class SignInForm(AuthenticationForm):
         **AuthenticationForm.error_messages,
         "invalid_login": "That name and password do not match an active account.",
     }
+
+    def clean_username(self) -> str:
+        typed: str = self.cleaned_data["username"]
+        return stored_name(typed) or typed
 
     def clean(self) -> dict[str, Any]:
         assert self.request
@@ -26,6 +32,10 @@ class RoleForm(forms.Form):
     role = forms.ChoiceField(choices=SITE_ROLES)
 
 
+class EmailForm(forms.Form):
+    email = forms.EmailField(required=False)
+
+
 class InvitationForm(RoleForm):
-    name = forms.CharField(max_length=150, label="Username")
+    name = forms.CharField(max_length=150, label="Username", widget=forms.TextInput(AS_TYPED))
     email = forms.EmailField(required=False, label="Email, for single sign-on")

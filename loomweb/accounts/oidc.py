@@ -1,24 +1,67 @@
 """OpenID Connect. The provider proves who someone is; an admin decides who is let in."""
 
+import logging
+from collections.abc import Callable
 from typing import NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
+from allauth.socialaccount.providers.openid_connect import views as provider
 from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from loomweb.audit.actions import record
+from loomweb.way_back import own_path
 
 NO_ACCOUNT = "No account has your verified email address."
+NO_ANSWER = "The single sign-on provider did not answer. Try again later, or use a password."
+# The errors of `requests` are OSErrors. A KeyError means an answer that lacks a field.
+PROVIDER_ERRORS = (OSError, KeyError)
+
+logger = logging.getLogger(__name__)
+
+
+def sign_in_page(request: HttpRequest) -> HttpResponse:
+    target = own_path(request.POST.get("next") or request.GET.get("next", ""))
+    return redirect_to_login(target) if target else redirect("sign-in")
 
 
 def refuse(request: HttpRequest, reason: str) -> NoReturn:
     messages.error(request, reason)
-    raise ImmediateHttpResponse(redirect("sign-in"))
+    raise ImmediateHttpResponse(sign_in_page(request))
+
+
+def report_no_answer(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.warning("the provider at LOOMWEB_OIDC_ISSUER failed: %s", type(error).__name__)
+    messages.error(request, NO_ANSWER)
+    return sign_in_page(request)
+
+
+def through_provider(
+    view: Callable[..., HttpResponse], request: HttpRequest, provider_id: str
+) -> HttpResponse:
+    try:
+        return view(request, provider_id)
+    except PROVIDER_ERRORS as error:
+        return report_no_answer(request, error)
+
+
+@login_not_required
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    if request.method != "POST":
+        return sign_in_page(request)
+    return through_provider(provider.login, request, provider_id)
+
+
+@login_not_required
+def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return through_provider(provider.callback, request, provider_id)
 
 
 def is_called_unverified(sociallogin: SocialLogin) -> bool:
@@ -63,6 +106,8 @@ class InvitedOnly(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def on_authentication_error(
         self, request: HttpRequest, *args: object, **kwargs: object
     ) -> None:
+        if isinstance(error := kwargs.get("exception"), PROVIDER_ERRORS):
+            raise ImmediateHttpResponse(report_no_answer(request, error))
         refuse(request, "Single sign-on failed. Try again, or ask an admin to check its settings.")
 
     def send_notification_mail(self, *args: object, **kwargs: object) -> None:

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils import timezone
 
-from loomweb.accounts.credentials import hashed
+from loomweb.accounts.credentials import hashed, stored_name
 from loomweb.accounts.models import Attempt
 
 MINUTES = 15
@@ -17,10 +17,19 @@ PER_NAME = 5
 PER_ADDRESS = 50
 
 
+def counted_as(name: str) -> str:
+    """Two accounts whose names differ only by case each have a count of their own."""
+    return hashed(stored_name(name) or User.normalize_username(name).casefold())
+
+
+def forgive(user: User) -> None:
+    Attempt.objects.filter(name=counted_as(user.username)).delete()
+
+
 @contextmanager
 def attempt(request: HttpRequest, name: str) -> Iterator[None]:
     """Counts as a failure unless the block ends without an error."""
-    name = hashed(User.normalize_username(name).casefold())
+    name = counted_as(name)
     address = request.META.get("REMOTE_ADDR", "")[:64]
     Attempt.objects.filter(at__lt=timezone.now() - timedelta(minutes=MINUTES)).delete()
     # It is counted first, or guesses sent all at once would each find room.

@@ -18,10 +18,8 @@ urlpatterns = [
     path("people/<int:user_id>", people.change_person, name="change-person"),
 ]
 if settings.OIDC_ISSUER:
-    provider = import_module("allauth.socialaccount.providers.openid_connect.views")
+    oidc = import_module("loomweb.accounts.oidc")
     urlpatterns += [
-        path("oidc/<provider_id>/login/", provider.login, name="openid_connect_login"),
-        path(
-            "oidc/<provider_id>/login/callback/", provider.callback, name="openid_connect_callback"
-        ),
+        path("oidc/<provider_id>/login/", oidc.start, name="openid_connect_login"),
+        path("oidc/<provider_id>/login/callback/", oidc.callback, name="openid_connect_callback"),
     ]

@@ -11,15 +11,16 @@ from django.contrib.auth.views import LoginView
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from loomweb.accounts import actions
 from loomweb.accounts.credentials import live_link, person
 from loomweb.accounts.forms import SignInForm
+from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
 from loomweb.accounts.models import Link
 from loomweb.accounts.signals import announce
+from loomweb.way_back import own_path
 
 sign_in = LoginView.as_view(
     template_name="accounts/sign_in.html",
@@ -44,9 +45,7 @@ def follow_sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
         start_session(request, link.user)
     elif not request.user.is_authenticated:
         return dead_link(request)
-    target = request.GET.get("next", "")
-    is_ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
-    return redirect(target if is_ours else "/")
+    return redirect(own_path(request.GET.get("next", "")) or "/")
 
 
 @login_not_required
@@ -81,7 +80,7 @@ def password_form(user: User, data: Any = None) -> BaseForm:
 def account(request: HttpRequest, **context: object) -> HttpResponse:
     user = person(request)
     defaults = {"form": password_form(user), "tokens": user.tokens.all()}
-    return render(request, "accounts/account.html", defaults | context)
+    return render_with_secret(request, "account", defaults | context)
 
 
 @require_POST
@@ -100,6 +99,8 @@ def change_password(request: HttpRequest) -> HttpResponse:
 def create_token(request: HttpRequest) -> HttpResponse:
     user = person(request)
     secret = actions.create_token(user, request.POST.get("label", ""), actor=user.username)
+    if asks_for_redirect(request):
+        return redirect_with_secret(request, "account", new_token=secret)
     return account(request, new_token=secret)
 
 

@@ -9,6 +9,10 @@ from tests.support.pages import Visitor
 SETTING = "LOOMWEB_OIDC_VERIFIED_DOMAINS"
 
 
+def callback_for(authorize, subject):
+    return httpx.post(authorize, data={"sub": subject}, trust_env=False).headers["Location"]
+
+
 @pytest.fixture
 def provider(monkeypatch):
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
@@ -35,8 +39,7 @@ def sign_on(start_server, provider):
             ).raise_for_status()
             visitor = Visitor(server.url)
             authorize = visitor.submit("/oidc/sso/login/").headers["Location"]
-            callback = httpx.post(authorize, data={"sub": subject}, trust_env=False)
-            return visitor.get(callback.headers["Location"], follow_redirects=True).text
+            return visitor.get(callback_for(authorize, subject), follow_redirects=True).text
 
         return server, landing
 
@@ -75,3 +78,30 @@ def test_what_is_no_domain_is_refused(monkeypatch, value):
     monkeypatch.setenv(SETTING, value)
     with pytest.raises(BadInput, match=SETTING):
         environment.domains(SETTING)
+
+
+def test_a_new_address_moves_single_sign_on_to_its_holder(sign_on):
+    server, landing = sign_on(**{SETTING: "example.com"})
+    assert 'site-user">member<' in landing("first", email="member@example.com")
+    server.run("adduser", "member", "--reset", "--email", "right@example.com")
+    assert "invite it" in landing("first", email="member@example.com")
+    assert 'site-user">member<' in landing("second", email="Right@Example.com")
+
+
+def test_a_provider_that_is_down_leads_back_to_the_sign_in_page(start_server, monkeypatch):
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+    with run_server_in_thread() as running:
+        server = start_server(
+            LOOMWEB_OIDC_ISSUER=f"http://127.0.0.1:{running.server_port}",
+            LOOMWEB_OIDC_CLIENT_ID="loom",
+            LOOMWEB_OIDC_CLIENT_SECRET="s",
+        )
+        visitor = Visitor(server.url)
+        callback = callback_for(visitor.submit("/oidc/sso/login/").headers["Location"], "real")
+    running.server_close()
+    visitor.follow_redirects = True
+    for page in visitor.get(callback), visitor.submit("/oidc/sso/login/", next="/inbox"):
+        assert page.url.path == "/sign-in" and "provider did not answer" in page.text
+    assert 'name="next" value="/inbox"' in page.text
+    assert "Use single sign-on" in visitor.get("/oidc/sso/login/").text
+    assert "ConnectionError" in (log := server.log.read_text()) and "Traceback" not in log

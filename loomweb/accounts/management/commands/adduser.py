@@ -2,6 +2,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandParser
+from django.db import transaction
 
 from loomweb import addresses
 from loomweb.accounts import actions
@@ -23,10 +24,13 @@ class Command(LoomwebCommand):
 
     def handle(self, *, name: str, email: str, reset: bool, **options: Any) -> None:
         actor = actions.owner().username
-        if reset:
-            user = user_named(name)
-        else:
-            user = actions.add_user(name, options["role"] or "user", email, actor=actor)
-        link = actions.issue_link(user, Link.Purpose.PASSWORD, actor=actor)
+        with transaction.atomic():
+            if reset:
+                user = user_named(name)
+                if email:
+                    actions.set_email(user, email, actor=actor)
+            else:
+                user = actions.add_user(name, options["role"] or "user", email, actor=actor)
+            link = actions.issue_link(user, Link.Purpose.PASSWORD, actor=actor)
         address = settings.PUBLIC_URL or addresses.last_served(settings.DATA)
         self.stdout.write(f"{user} can set a password, once and within 7 days, at\n{address}{link}")

@@ -5,7 +5,6 @@ from django.core.management import CommandParser
 from loomweb.accounts import actions
 from loomweb.accounts.credentials import user_named
 from loomweb.command import LoomwebCommand
-from loomweb.errors import BadInput
 
 
 class Command(LoomwebCommand):
@@ -18,6 +17,5 @@ class Command(LoomwebCommand):
     def handle(self, *, name: str, label: str, **options: Any) -> None:
         actor = actions.owner().username
         user = user_named(name)
-        if not user.is_active:
-            raise BadInput(f"{user} is disabled: an admin can enable them on the People page")
+        actions.require_enabled(user)
         self.stdout.write(actions.create_token(user, label, actor=actor))
