@@ -5,7 +5,7 @@ from typing import Literal
 from django.http import HttpRequest
 from ninja import Router, Schema, Status
 
-from loomweb.accounts.credentials import person, require_admin
+from loomweb.accounts.credentials import person, require_admin, user_named
 from loomweb.instructions.offer import trouble_with
 from loomweb.instructions.scan import described
 from loomweb.trust.access import project_for, projects_of, refuse_auditor
@@ -148,7 +148,7 @@ def list_members(request: HttpRequest, project_id: int) -> list[MemberOut]:
 @router.put("/projects/{int:project_id}/members/{username}", response=MemberOut)
 def set_member(request: HttpRequest, project_id: int, username: str, body: RoleIn) -> MemberOut:
     projects.set_member(person(request), project_id, username, body.role)
-    return MemberOut(username=username, role=body.role)
+    return MemberOut(username=user_named(username).username, role=body.role)
 
 
 @router.delete("/projects/{int:project_id}/members/{username}", response={204: None})

@@ -6,7 +6,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from loomweb.accounts.credentials import require_admin, user_named
+from loomweb.accounts.credentials import require_admin, stored_name, user_named
 from loomweb.audit.actions import record
 from loomweb.audit.models import Record
 from loomweb.audit.roles import is_auditor
@@ -206,7 +206,7 @@ def set_member(
 def remove_member(user: User, project_id: int, username: str) -> None:
     """Anyone may leave."""
     project = project_for(user, project_id)
-    if username != user.username:
+    if stored_name(username) != user.username:
         require_manager(user, project)
     member = user_named(username)
     with changing(project_id) as change:

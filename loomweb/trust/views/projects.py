@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
-from loomweb.accounts.credentials import person
+from loomweb.accounts.credentials import person, stored_name
 from loomweb.audit.roles import AUDITOR_GROUP
 from loomweb.errors import Conflict, NotAllowed, Refusal
 from loomweb.forms import refusals_on
@@ -145,7 +145,7 @@ def set_member(request: HttpRequest, project_id: int) -> HttpResponse:
         form.add_error("username", str(refusal))
         status = refusal.status if isinstance(refusal, Conflict) else 200
         return project_page(request, project_id, status, member_form=form)
-    messages.success(request, f"{name} has the role {role}.")
+    messages.success(request, f"{stored_name(name)} has the role {role}.")
     return redirect(project)
 
 
@@ -158,7 +158,7 @@ def remove_member(request: HttpRequest, project_id: int) -> HttpResponse:
     except Refusal as refusal:
         messages.error(request, f"Nobody was removed: {refusal}.")
         return project_page(request, project_id, refusal.status)
-    if name == user.username:
+    if stored_name(name) == user.username:
         messages.success(request, f"You have left {project.name}.")
         return redirect("projects")
     messages.success(request, f"{name} is removed, and their approvals no longer count.")
