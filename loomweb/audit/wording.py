@@ -47,5 +47,7 @@ def note_of(details: dict[str, Any]) -> str:
     settings = [
         f"{label_of(key)}: {facts[key]}" for key in part(details, "settings") if key in facts
     ]
+    if "chat" in facts:
+        facts["chat"] = f"chat {facts['chat'][:8]}"
     telling = [facts[key] for key in TELLING if key in facts]
     return " · ".join(settings + telling)

@@ -71,3 +71,8 @@ def test_the_overview_charts_decisions_and_the_button_verifies(auditor):
     assert (today.approving, today.refusing) == (1, 1)
     assert "The chain is whole" in auditor.post("/admin/verify/").text
     assert "cut off" in auditor.post("/admin/verify/", {"head": f"9:{'0' * 64}"}).text
+
+
+def test_a_mistyped_head_is_kept_beside_its_error(auditor):
+    page = auditor.post("/admin/verify/", {"head": "3:abc"})
+    assert page.status_code == 422 and 'value="3:abc"' in page.text and "is whole" not in page.text

@@ -16,7 +16,7 @@ from loomweb.audit.models import APPROVING, REFUSING, Record
 from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
 from loomweb.audit.wording import part
-from loomweb.errors import NotFound
+from loomweb.errors import BadInput, NotFound
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.rendering.raw import download
@@ -63,7 +63,13 @@ def overview_page(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def verify_chain(request: HttpRequest) -> HttpResponse:
-    return render(request, "audit/verdict.html", {"verdict": verify(request.POST.get("head", ""))})
+    head = request.POST.get("head", "")
+    try:
+        verdict = verify(head)
+    except BadInput as error:
+        context = {"head": head, "error": error}
+        return render(request, "audit/verdict.html", context, status=error.status)
+    return render(request, "audit/verdict.html", {"head": head, "verdict": verdict})
 
 
 def kept_files(digest: str) -> tuple[File, ...]:
