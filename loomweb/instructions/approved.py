@@ -14,7 +14,7 @@ class Withheld:
 
     kind: str
     path: str
-    reason: Literal["untrusted", "changed"]
+    reason: Literal["untrusted", "changed", "barred"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Instructions:
     problems: int = 0  # how many of the project's items could not be read
     own_problems: tuple[str, ...] = ()  # what is wrong under $LOOM_HOME
     cause: str = ""  # why no approval holds, if the fault is not the project's
-    refused: bool = False  # the decision is `never`, so nothing is asked
+    refused: bool = False  # by `never` or by a rule, so nothing is asked
     followed: bool = False  # edits load unread
     switched_off: frozenset[str] = frozenset()  # skills, by name
 

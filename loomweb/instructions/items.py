@@ -1,6 +1,6 @@
 """What a directory offers. Each value holds the very bytes that were hashed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from loomweb.wording import counted
@@ -11,6 +11,7 @@ class File:
     path: str  # relative to the project (or to $LOOM_HOME), with forward slashes
     content: bytes
     executable: bool = False
+    origin: str = field(default="", compare=False)  # the real path that it was read from
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Offer:
     @property
     def summary(self) -> str:
         skills = sum(isinstance(item, Skill) for item in self.items)
-        parts = ["AGENTS.md"] * (len(self.items) - skills) + [counted(skills, "skill")] * bool(
-            skills
-        )
+        parts = ["AGENTS.md"] if len(self.items) > skills else []
+        if skills:
+            parts.append(counted(skills, "skill"))
         return ", ".join(parts) or "nothing"

@@ -6,7 +6,11 @@ from loomweb.instructions.approved import Instructions
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.wording import counted
 
-REASONS = {"untrusted": "this directory is not trusted", "changed": "changed since approval"}
+REASONS = {
+    "untrusted": "this directory is not trusted",
+    "changed": "changed since approval",
+    "barred": "barred by an admin's rule",
+}
 
 
 def context_line(instructions: Instructions) -> str:

@@ -1,6 +1,7 @@
 """How approved instructions are put to the model."""
 
 import platform
+from collections.abc import Iterable
 from datetime import date
 
 from loomweb.instructions.approved import Instructions
@@ -15,6 +16,9 @@ RULES = """\
 - If the user denies a call, don't try it another way.
 - Answer briefly, in Markdown."""
 MENU_SHARE = 10  # the menu may take a tenth of the context
+MENU_HEAD = "## Skills\n\nWhen a skill fits the task, load it with skill_get and follow it.\n"
+MENU_MORE = "({} more: call skill_list)"
+MENU_FRAME_TOKENS = tokens(MENU_HEAD + MENU_MORE) + 1
 
 
 def system_prompt(instructions: Instructions, context: int, day: date | None = None) -> str:
@@ -39,16 +43,21 @@ def prompt_parts(
 
 
 def menu(skills: list[Skill], room: int) -> str:
-    lines = ["## Skills\n\nWhen a skill fits the task, load it with skill_get and follow it.\n"]
-    more = "({} more: call skill_list)"
-    room -= tokens(lines[0] + more) + 1
+    lines = [MENU_HEAD]
+    room -= MENU_FRAME_TOKENS
     for line in map(menu_line, skills):
         if (cost := tokens(line + "\n")) <= room:
             lines.append(line)
             room -= cost
     if left_out := len(skills) - len(lines) + 1:
-        lines.append(more.format(left_out))
+        lines.append(MENU_MORE.format(left_out))
     return "\n".join(lines)
+
+
+def context_for_menu(skills: Iterable[Skill]) -> int:
+    """The smallest context in which the menu leaves none of them out."""
+    lines = sum(tokens(menu_line(skill) + "\n") for skill in skills)
+    return (MENU_FRAME_TOKENS + lines) * MENU_SHARE
 
 
 def menu_line(skill: Skill) -> str:

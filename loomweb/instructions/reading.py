@@ -169,7 +169,7 @@ class Reading:
             raise Unusable("its name is not UTF-8")
         if (read := self.look.read(real, room)) is None:
             raise Unusable(f"an item may hold {ITEM_BYTES >> 20} MiB")
-        return File(path, *read)
+        return File(path, *read, origin=str(real))
 
     def distinct_skills(self) -> list[Skill]:
         named: dict[str, Skill] = {}

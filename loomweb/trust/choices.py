@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
-from loomweb.trust.models import Choice
+from loomweb.trust.mirror import Sight
+from loomweb.trust.models import Choice, Decision
 from loomweb.trust.tally import Policy
+from loomweb.wording import counted
 
 
 class Wording(NamedTuple):
@@ -30,13 +32,13 @@ WORDING = {
         "Follow",
         "Follow unread",
         "For your own repository: whatever it holds loads, future edits too, with no review.",
-        "Following. Whatever this directory holds now loads, edits included.",
+        "Following. What this directory holds loads unread, edits included.",
     ),
     Choice.NO: Wording(
         "Not now",
         "Approve nothing",
-        "Nothing new is approved, and following ends. Earlier approvals stay.",
-        "Nothing new is approved. The next chat asks again.",
+        "Nothing new is approved, and following ends. What loads now keeps loading.",
+        "Nothing new is approved.",
     ),
     Choice.NEVER: Wording(
         "Never",
@@ -48,7 +50,7 @@ WORDING = {
         "Forget",
         "Forget approvals",
         "Earlier approvals are void, and the next chat asks again.",
-        "Earlier approvals are void. The next chat asks again.",
+        "Earlier approvals are void.",
     ),
 }
 
@@ -64,3 +66,24 @@ def choices_for(policy: Policy, has_items: bool, has_chat: bool) -> list[tuple[C
     if Choice.ALWAYS not in offered:  # the first is preselected, and must not be `follow`
         offered.sort(key=lambda choice: choice != Choice.NO)
     return [(choice, WORDING[choice]) for choice in offered]
+
+
+def outcome_of(line: Decision, sight: Sight) -> str:
+    """What a decision came to, with whatever it left out."""
+    choice, waiting = Choice(line.kind), set(sight.project.waiting)
+    said = [WORDING[choice].outcome]
+    if choice in (Choice.NO, Choice.FORGET) and waiting:
+        said.append("The next chat asks again.")
+    if choice == Choice.ALWAYS and not line.items:
+        said = ["Nothing new is approved."]
+    if choice in (Choice.ALWAYS, Choice.FOLLOW):
+        if short := line.digests & waiting:
+            needed = f"Another approver is still needed for {counted(len(short), 'item')}."
+            said = ["Your approval is recorded." if choice == Choice.ALWAYS else said[0], needed]
+        if line.ended:
+            said.append(f"{counted(len(line.ended), 'item')} that loaded unread will load no more.")
+        if others := len(waiting - line.digests - {item["digest"] for item in line.ended}):
+            said.append(f"{counted(others, 'item')} still {'waits' if others == 1 else 'wait'}.")
+        if barred := len(sight.barred):
+            said.append(f"An admin’s rule bars {counted(barred, 'item')}.")
+    return " ".join(said)

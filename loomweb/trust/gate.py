@@ -4,11 +4,12 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from loomweb.instructions.approved import Instructions, Withheld
+from loomweb.instructions.items import Item
 from loomweb.instructions.offer import read_own, trouble_with
 from loomweb.prepared import prepared
 from loomweb.trust import mirror
 from loomweb.trust.models import Approval
-from loomweb.trust.tally import tally_of
+from loomweb.trust.tally import Tally, tally_of
 
 
 @prepared
@@ -23,16 +24,13 @@ def load(project_id: int, chat: str) -> Instructions:
         tally = tally_of(project, chat, tally.policy)
     own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
     trouble = trouble_with(project.root)
+    unapproved = [item for item in offer.items if item.digest not in tally.standing]
     return Instructions(
         root=project.root,
         home=settings.LOOM_HOME,
         own=own.items if own else (),
         project=tuple(item for item in offer.items if item.digest in tally.standing),
-        withheld=tuple(
-            Withheld(item.kind, item.path, "changed" if item.path in tally.latest else "untrusted")
-            for item in offer.items
-            if item.digest not in tally.standing
-        ),
+        withheld=tuple(withheld(item, tally) for item in unapproved),
         approved=tally.standing,
         sources=offer.sources,
         own_sources=own.sources if own else (),
@@ -40,9 +38,15 @@ def load(project_id: int, chat: str) -> Instructions:
         problems=0 if trouble else len(offer.problems),
         own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),
         cause=trouble or sight.cause,
-        refused=tally.policy.refused,
+        refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
         followed=tally.policy.follows(project),
     )
+
+
+def withheld(item: Item, tally: Tally) -> Withheld:
+    if (rule := tally.policy.item_rule(item.path)) and rule.bars:
+        return Withheld(item.kind, item.path, "barred")
+    return Withheld(item.kind, item.path, "changed" if item.path in tally.latest else "untrusted")
 
 
 def standing(project_id: int, chat: str) -> frozenset[str]:

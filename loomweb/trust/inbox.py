@@ -1,12 +1,12 @@
-"""What waits for an approver. It goes by each project's last look, so it reads no directory."""
+"""What waits for an approver or an admin. It goes by each project's last look, not by the disk."""
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from loomweb.prepared import prepared
 from loomweb.trust.access import current_memberships
-from loomweb.trust.models import Approval, Project, Role
+from loomweb.trust.models import Approval, Project, ReviewRequest, Role, State
 
 
 @prepared
@@ -16,7 +16,19 @@ def approved_by(user_id: int) -> QuerySet[Project]:
     return Project.objects.filter(pk__in=own.values("project"))
 
 
+@prepared
+def short_of_approvers() -> QuerySet[Project]:
+    """Those in which someone has asked or approved, and too few approvers exist to finish."""
+    asked = Exists(ReviewRequest.objects.filter(project=OuterRef("pk")))
+    return Project.objects.filter(Q(state=State.PENDING) | asked, approvers_short__gt=0)
+
+
 def inbox_of(user: User) -> list[Project]:
+    stuck = short_of_approvers() if user.is_superuser else []
+    return stuck + [project for project in to_review(user) if project not in stuck]
+
+
+def to_review(user: User) -> list[Project]:
     projects = [project for project in approved_by(user.pk) if project.waiting]
     if not projects:
         return []

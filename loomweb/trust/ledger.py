@@ -8,7 +8,7 @@ from loomweb.audit.actions import record
 from loomweb.audit.versions import keep
 from loomweb.instructions.items import Item
 from loomweb.trust.models import Approval, Decision, Project
-from loomweb.trust.tally import tally_of
+from loomweb.trust.tally import policy_of, previous_versions
 
 
 def approve(
@@ -33,6 +33,12 @@ def void_all(project: Project) -> list[tuple[str, str]]:
     return ended
 
 
+def void_unread(project: Project) -> None:
+    """What the terminal loom approved stays, unless the project was being followed."""
+    unread = project.approvals.filter(unread=True)
+    (unread if project.follower_id else unread.exclude(approver=None)).update(voided=True)
+
+
 def not_withdrawn(project: Project, items: Sequence[Item]) -> list[Item]:
     barred = set(project.withdrawals.values_list("digest", flat=True))
     return [item for item in items if item.digest not in barred]
@@ -52,9 +58,10 @@ def write_down(
     offer_digest: str = "",
     comment: str = "",
     chat: str = "",
+    ended: Sequence[tuple[str, str]] = (),
 ) -> None:
-    latest = tally_of(project).latest
-    previous = {new: latest[path] for path, new in items if latest.get(path, new) != new}
+    """`ended` had loaded unread, and this decision left them out."""
+    previous = previous_versions(project, policy_of(project), items, chat)
     Decision.objects.create(
         project=project,
         kind=kind,
@@ -63,6 +70,7 @@ def write_down(
         comment=comment,
         offer_digest=offer_digest,
         items=[{"path": p, "digest": d, "previous": previous.get(d, "")} for p, d in items],
+        ended=[{"path": path, "digest": digest} for path, digest in ended],
     )
     audit_kind = {
         Decision.Source.PERSON: f"decision.{kind}",
@@ -78,4 +86,5 @@ def write_down(
         comment=comment,
         chat=chat,
         previous=previous,
+        ended=[digest for _, digest in ended],
     )

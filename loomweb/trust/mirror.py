@@ -7,19 +7,18 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
 from loomweb.errors import NotFound
-from loomweb.instructions.items import Offer
-from loomweb.instructions.offer import read_offer
+from loomweb.instructions.items import Item, Offer
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_with_id
-from loomweb.trust.models import Choice, Decision, Project, State
-from loomweb.trust.places import server_folders
+from loomweb.trust.models import Caveat, Choice, Decision, Project, State
 from loomweb.trust.signals import announce
-from loomweb.trust.tally import Tally, policy_of, tally_of
+from loomweb.trust.tally import Policy, Tally, chat_votes, offer_of, policy_of, tally_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,50 @@ class Sight:
     cause: str = ""  # why no approval holds
     unmirrored: str = ""  # why the store could not be written
 
+    @property
+    def recorded(self) -> Tally:
+        """What counts once there is no cause."""
+        return tally_of(self.project, policy=self.tally.policy) if self.cause else self.tally
+
+    @property
+    def barred(self) -> list[Item]:
+        return [item for item in self.offer.items if self.tally.policy.bars(item.path)]
+
+    @property
+    def unread(self) -> list[Item]:
+        return [item for item in self.offer.items if self.tally.loads_unread(item.digest)]
+
+    @property
+    def in_single_chats(self) -> set[str]:
+        """The digests that wait, and meanwhile load in the chats that they were approved for."""
+        votes = chat_votes(self.project, self.tally.policy)
+        return {vote.digest for vote in votes}.intersection(self.project.waiting)
+
+
+class LastLook(NamedTuple):
+    """The fields of a project that hold what the last look found."""
+
+    offer_digest: str
+    state: str
+    waiting: list[str]
+    caveat: str
+    approvers_short: int
+
+    @classmethod
+    def saved(cls, project: Project) -> "LastLook":
+        return cls(*(getattr(project, name) for name in cls._fields))
+
+    @classmethod
+    def found(cls, project: Project, offer: Offer, tally: Tally, holds: bool) -> "LastLook":
+        state = (tally if holds else tally.emptied()).state(offer)
+        waiting, caveat = tally.waiting(offer), ""
+        if state == State.UNDECIDED and not holds:
+            caveat = Caveat.STORE
+        elif state == State.UNDECIDED:
+            approved = {vote.digest for vote in chat_votes(project, tally.policy)}
+            caveat = "" if approved.isdisjoint(waiting) else Caveat.CHATS
+        return cls(offer.digest, state, waiting, caveat, tally.approvers_short(offer))
+
 
 @dataclass
 class Change:
@@ -43,10 +86,6 @@ class Change:
     def sight(self) -> Sight:
         assert self.after, "the change is still open"
         return self.after
-
-
-def offer_of(project: Project) -> Offer:
-    return read_offer(project.root, project.skill_dirs, server_folders())
 
 
 def current(project_id: int) -> Project:
@@ -73,14 +112,14 @@ def wanted_verdict(tally: Tally, offer: Offer) -> bool | None:
 def look(project_id: int) -> Sight:
     """It takes no lock and writes nothing unless something has changed. Not in a transaction."""
     project = current(project_id)
-    offer, tally = offer_of(project), tally_of(project)
+    offer = offer_of(project)
+    tally = tally_of(project, policy=policy_of(project, offer))
     entry, cause = stored_entry(project)
-    counted = tally.emptied() if cause else tally
-    found = offer.digest, counted.state(offer), counted.waiting(offer)
+    found = LastLook.found(project, offer, tally, holds=not cause)
     in_step = entry == project.mirrored == project.intended
     in_step &= store.verdict_of(entry) == wanted_verdict(tally, offer)
-    if (in_step or cause) and found == (project.offer_digest, project.state, project.waiting):
-        return Sight(project, offer, counted, cause)
+    if (in_step or cause) and found == LastLook.saved(project):
+        return Sight(project, offer, tally.emptied() if cause else tally, cause)
     with changing(project_id, by_a_person=False) as change:
         pass
     return change.sight
@@ -101,7 +140,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
         project = current(project_id)
         change, skill_dirs = Change(project, offer_of(project)), project.skill_dirs
         entry, cause = stored_entry(project)
-        before = project.offer_digest, project.state, project.waiting
+        before = LastLook.saved(project)
         with transaction.atomic():
             imported = entry not in (project.mirrored, project.intended)
             if imported:
@@ -111,8 +150,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
             if project.skill_dirs != skill_dirs:
                 change.offer = offer_of(project)
             tally = settle(project, change.offer, holds=repair or not cause)
-            after = project.offer_digest, project.state, project.waiting
-            if by_a_person or imported or after != before:
+            if by_a_person or imported or LastLook.saved(project) != before:
                 announce(project_id)
         unmirrored = "" if cause and not repair else write_entry(project, broken=bool(cause))
         if cause := stored_entry(project)[1] if cause else "":
@@ -120,8 +158,13 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
         change.after = Sight(project, change.offer, tally, cause, unmirrored)
 
 
+def may_load_unread(project: Project, policy: Policy, offer: Offer) -> list[Item]:
+    items = [item for item in offer.items if policy.one_decides(item.path)]
+    return ledger.not_withdrawn(project, items)
+
+
 def import_edit(project: Project, offer: Offer, entry: str) -> None:
-    policy = policy_of(project)
+    policy = policy_of(project, offer)
     if not policy.imports or policy.barred:
         return
     verdict = store.verdict_of(entry)
@@ -130,7 +173,7 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
         return
     about = {"actor": store.NAME, "offer_digest": offer.digest}
     if verdict:
-        items = ledger.not_withdrawn(project, offer.items)
+        items = may_load_unread(project, policy, offer)
         project.refused = False
         ledger.write_down(
             project, Choice.ALWAYS, ledger.versions(items), source=Decision.Source.STORE, **about
@@ -146,14 +189,12 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
 
 def settle(project: Project, offer: Offer, holds: bool) -> Tally:
     """Follows what is followed, and saves the project with what it now comes to."""
-    policy = policy_of(project)
+    policy = policy_of(project, offer)
     tally = tally_of(project, policy=policy)
     if not policy.follows(project):
         project.follower = None
     else:
-        new = ledger.not_withdrawn(
-            project, [i for i in offer.items if i.digest not in tally.standing]
-        )
+        new = [i for i in may_load_unread(project, policy, offer) if i.digest not in tally.standing]
         if new or offer.digest != project.offer_digest:
             ledger.write_down(
                 project,
@@ -171,9 +212,8 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.intended = store.NONE if verdict is None else store.entry(verdict, timezone.now())
         if verdict:
             project.own_entries.create(entry=project.intended, offer_digest=offer.digest)
-    counted = tally if holds else tally.emptied()
-    project.offer_digest, project.state = offer.digest, counted.state(offer)
-    project.waiting = counted.waiting(offer)
+    for name, value in LastLook.found(project, offer, tally, holds)._asdict().items():
+        setattr(project, name, value)
     if not project.waiting:
         project.requests.all().delete()
     project.save()

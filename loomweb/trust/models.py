@@ -28,6 +28,13 @@ class State(models.TextChoices):
     UNDECIDED = "undecided", "Not reviewed"
 
 
+class Caveat(models.TextChoices):
+    """What a page says in place of a state that would mislead by itself."""
+
+    STORE = "store", "Approvals on hold"
+    CHATS = "chats", "Approved for one chat"
+
+
 class Choice(models.TextChoices):
     """The six decisions."""
 
@@ -62,6 +69,8 @@ class Project(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.UNDECIDED)
     offer_digest = models.CharField(max_length=64, blank=True)
     waiting = models.JSONField(default=list, blank=True)  # digests
+    caveat = models.CharField(max_length=16, choices=Caveat, blank=True)
+    approvers_short = models.PositiveSmallIntegerField(default=0)
 
     # The store's entry as last seen, and as it should be. Any other is an outside edit.
     mirrored = models.CharField(max_length=64, blank=True)
@@ -119,7 +128,12 @@ class Decision(models.Model):
     comment = models.TextField(blank=True)
     offer_digest = models.CharField(max_length=64, blank=True)
     items = models.JSONField(default=list)  # of {path, digest, previous?}
+    ended = models.JSONField(default=list)  # of {path, digest}: these had loaded unread
     at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def digests(self) -> set[str]:
+        return {item["digest"] for item in self.items}
 
     @property
     def told(self) -> str:
@@ -168,6 +182,15 @@ class Withdrawal(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="withdrawn_once")]
 
 
+class Omission(models.Model):
+    """An approver left an item out. It goes by path, so that an edit does not tick it again."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="omissions")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    path = models.TextField()
+    choice = models.CharField(max_length=16, choices=Choice)
+
+
 class OwnEntry(models.Model):
     """A `true` that Loomweb wrote to the store, and the offer that it stood for."""
 
@@ -191,9 +214,15 @@ class ReviewRequest(models.Model):
         ordering = ["at"]
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_request_each")]
 
+    @property
+    def put_off_by(self) -> list[str]:
+        """The approvers who have said "Not now" since it was made."""
+        lines = self.project.decisions.filter(kind=Choice.NO, at__gte=self.at)
+        return sorted(set(lines.values_list("actor", flat=True)))
+
 
 class PathRule(models.Model):
-    """An admin's rule for every project at or under a path."""
+    """An admin's rule for every project and item at or under a path."""
 
     class Kind(models.TextChoices):
         ASK = "ask"
@@ -210,3 +239,11 @@ class PathRule(models.Model):
     def __str__(self) -> str:
         effect = f"at least {counted(self.approvals, 'approval')}"
         return f"{self.path}: {effect if self.kind == self.Kind.APPROVALS else self.kind}"
+
+    @property
+    def bars(self) -> bool:
+        return self.kind == self.Kind.NEVER
+
+    @property
+    def least_approvals(self) -> int:
+        return self.approvals if self.kind == self.Kind.APPROVALS else 1

@@ -1,6 +1,7 @@
 """An offer as a reviewer needs it. This is the one place where unapproved text is shown."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.conf import settings
@@ -8,12 +9,17 @@ from django.conf import settings
 from loomweb.audit.versions import kept
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
-from loomweb.instructions.items import Item, Skill
+from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.offer import read_own
-from loomweb.instructions.prompt import menu_line
+from loomweb.instructions.prompt import context_for_menu, menu_line
 from loomweb.instructions.text import tokens
-from loomweb.trust import store
+from loomweb.trust import ledger, store
 from loomweb.trust.mirror import Sight
+from loomweb.trust.models import Decision, PathRule, Project
+from loomweb.trust.tally import chat_votes, previous_versions, tally_of
+
+REMARKS = 10
+SMALL_CONTEXT = 8192  # assumed where the model's server is left to choose the context
 
 
 @dataclass(frozen=True)
@@ -21,11 +27,20 @@ class Reviewed:
     item: Item
     status: str
     previous: str  # the digest that a changed item was last approved with
-    approved_by: list[str]
+    approved_by: list[str]  # people, and the store
     still_needed: int
     could_approve: list[str]
     withdrawn: bool
     global_names: frozenset[str]
+    read_by: list[str] = field(default_factory=list)  # the people alone
+    unread: bool = False  # it loads, though nobody approved it at a review
+    ends_unticked: bool = False
+    chat_approvers: list[str] = field(default_factory=list)
+    in_this_chat: bool = False  # approved for the chat that the reviewer came from
+    withdrawal: Decision | None = None
+    rule: PathRule | None = None  # one inside the project
+    barred: bool = False
+    one_decides: bool = True
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -40,6 +55,11 @@ class Reviewed:
         return item_diff(kept(self.previous) or (), self.item.files) if self.previous else ""
 
     @property
+    def settled(self) -> bool:
+        """Nothing about it is left to read and decide."""
+        return self.barred or (self.status == "approved" and not self.ends_unticked)
+
+    @property
     def title(self) -> str:
         return self.item.name if isinstance(self.item, Skill) else self.item.path
 
@@ -52,24 +72,72 @@ class Reviewed:
         return tokens(menu_line(self.item)) if isinstance(self.item, Skill) else 0
 
 
-def review_of(sight: Sight) -> list[Reviewed]:
-    tally, policy = sight.tally, sight.tally.policy
+def own_skills() -> list[Skill]:
     own = read_own(settings.LOOM_HOME).items if settings.LOOM_HOME else ()
-    global_names = frozenset(item.name for item in own if isinstance(item, Skill))
-    withdrawn = set(sight.project.withdrawals.values_list("digest", flat=True))
+    return [item for item in own if isinstance(item, Skill)]
+
+
+def review_of(sight: Sight, chat: str = "") -> list[Reviewed]:
+    """It goes by the record, so an approval that a broken store puts on hold still shows."""
+    project, tally, policy = sight.project, sight.recorded, sight.tally.policy
+    global_names = frozenset(skill.name for skill in own_skills())
+    withdrawals = withdrawals_in(project)
+    unapproved = [item for item in sight.offer.items if item.digest not in tally.standing]
+    previous = previous_versions(project, policy, ledger.versions(unapproved), chat)
+    in_this_chat = tally_of(project, chat, policy).standing - tally.standing if chat else set()
+    chat_approvers = defaultdict(list)
+    for vote in chat_votes(project, policy):
+        chat_approvers[vote.digest].append(vote.approver)
     reviewed = []
     for item in sight.offer.items:
-        status, voters = tally.status(item.path, item.digest), tally.votes.get(item.digest, set())
+        path, digest = item.path, item.digest
+        voters = tally.votes.get(digest, set())
+        read_by = sorted(policy.approvers[voter] for voter in tally.readers.get(digest, ()))
         reviewed.append(
             Reviewed(
                 item=item,
-                status=status,
-                previous=tally.latest[item.path] if status == "changed" else "",
-                approved_by=sorted(policy.approvers[v] if v else store.NAME for v in voters),
-                still_needed=max(policy.required - len(voters), 0),
+                status="changed" if digest in previous else tally.status(path, digest),
+                previous=previous.get(digest, ""),
+                approved_by=[*read_by, store.NAME] if None in voters else read_by,
+                still_needed=max(policy.required_for(path) - len(voters), 0),
                 could_approve=sorted(n for pk, n in policy.approvers.items() if pk not in voters),
-                withdrawn=item.digest in withdrawn,
+                withdrawn=digest in withdrawals,
                 global_names=global_names,
+                read_by=read_by,
+                unread=tally.loads_unread(digest),
+                ends_unticked=tally.ends_unticked(project, digest),
+                chat_approvers=[] if digest in tally.standing else chat_approvers[digest],
+                in_this_chat=digest in in_this_chat,
+                withdrawal=withdrawals.get(digest),
+                rule=policy.item_rule(path),
+                barred=policy.bars(path),
+                one_decides=policy.one_decides(path),
             )
         )
     return reviewed
+
+
+def withdrawals_in(project: Project) -> dict[str, Decision]:
+    """By digest, the line of history for each withdrawal that nobody has lifted."""
+    in_force = set(project.withdrawals.values_list("digest", flat=True))
+    lines = project.decisions.filter(kind=Decision.WITHDRAW).order_by("id")
+    return {digest: line for line in lines for digest in line.digests & in_force}
+
+
+def remarks_on(sight: Sight) -> list[Decision]:
+    """The latest comments on this very offer, or on a version in it that still waits."""
+    waiting, remarks = set(sight.project.waiting), []
+    lines = sight.project.decisions.exclude(comment="").exclude(kind=Decision.WITHDRAW)
+    for line in lines.order_by("-id").iterator():
+        if line.offer_digest == sight.offer.digest or line.digests & waiting:
+            remarks.append(line)
+        if len(remarks) == REMARKS:
+            break
+    return remarks[::-1]
+
+
+def context_wanted(offer: Offer) -> int:
+    """The context in which the menu lists every skill, or 0 if the model will have that much."""
+    offered = [item for item in offer.items if isinstance(item, Skill)]
+    needed = context_for_menu({skill.name: skill for skill in own_skills() + offered}.values())
+    return needed if offered and needed > (settings.CONTEXT or SMALL_CONTEXT) else 0

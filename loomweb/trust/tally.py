@@ -1,21 +1,20 @@
 """Which approvals count today. Nothing else decides that."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
-from loomweb.instructions.items import Offer
+from loomweb.instructions.items import Item, Offer
+from loomweb.instructions.offer import read_offer
 from loomweb.prepared import prepared
 from loomweb.trust.access import current_memberships
+from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
 from loomweb.trust.models import Approval, PathRule, Project, Role, State
-
-
-@prepared
-def all_rules() -> QuerySet[PathRule]:
-    return PathRule.objects.all()
+from loomweb.trust.places import server_folders
 
 
 @prepared
@@ -27,13 +26,25 @@ def approvers_of(project_id: int) -> QuerySet[Any, tuple[int, str]]:
 @prepared
 def live_approvals(project_id: int, chat: str) -> QuerySet[Any, tuple[Any, ...]]:
     live = Approval.objects.filter(Q(chat="") | Q(chat=chat), project=project_id, voided=False)
-    return live.order_by("id").values_list("digest", "path", "approver_id", "unread")
+    return live.order_by("id").values_list("digest", "path", "approver_id", "unread", "chat")
+
+
+@prepared
+def live_chat_approvals(project_id: int) -> QuerySet[Any, tuple[Any, ...]]:
+    live = Approval.objects.filter(project=project_id, voided=False).exclude(chat="")
+    return (
+        live.values_list("digest", "path", "approver_id")
+        .annotate(at_id=Max("id"))
+        .order_by("at_id")
+    )
+
+
+def offer_of(project: Project) -> Offer:
+    return read_offer(project.root, project.skill_dirs, server_folders())
 
 
 def rule_for(path: str) -> PathRule | None:
-    """The most specific, compared by path parts."""
-    covering = [rule for rule in all_rules() if f"{path}/".startswith(f"{rule.path.rstrip('/')}/")]
-    return max(covering, key=lambda rule: len(rule.path), default=None)
+    return most_specific(all_rules(), path)
 
 
 @dataclass(frozen=True)
@@ -42,28 +53,60 @@ class Policy:
     required: int
     refused: bool
     approvers: dict[int, str]  # the current ones' names, by id
+    # A rule inside the project tightens the above for the items that it covers.
+    root: str = ""
+    inner_rules: tuple[PathRule, ...] = ()
+    item_rules: Mapping[str, PathRule | None] = field(default_factory=dict)  # by offered path
 
     @property
     def barred(self) -> bool:
         """By a rule, which no decision lifts."""
-        return self.rule is not None and self.rule.kind == PathRule.Kind.NEVER
+        return self.rule is not None and self.rule.bars
 
     @property
     def imports(self) -> bool:
         return self.required == 1 and not settings.TEAM_SERVER
 
+    @property
+    def most_required(self) -> int:
+        """Of any item that the project could come to offer."""
+        return max([self.required, *(rule.least_approvals for rule in self.inner_rules)])
+
     def follows(self, project: Project) -> bool:
         return self.required == 1 and not self.refused and project.follower_id in self.approvers
 
+    def item_rule(self, path: str) -> PathRule | None:
+        if path in self.item_rules or not self.inner_rules:
+            return self.item_rules.get(path)
+        # The item has left the disk, but its text may still be in a chat's history.
+        return most_specific(self.inner_rules, f"{self.root}/{path}")
 
-def policy_of(project: Project) -> Policy:
-    rule = rule_for(project.path)
-    least = rule.approvals if rule and rule.kind == PathRule.Kind.APPROVALS else 1
+    def bars(self, path: str) -> bool:
+        rule = self.item_rule(path)
+        return self.barred or (rule is not None and rule.bars)
+
+    def required_for(self, path: str) -> int:
+        rule = self.item_rule(path)
+        return max(self.required, rule.least_approvals if rule else 1)
+
+    def one_decides(self, path: str) -> bool:
+        """Only such an item can be followed, imported, or approved for one chat."""
+        return self.required_for(path) == 1 and not self.bars(path)
+
+
+def policy_of(project: Project, offer: Offer | None = None) -> Policy:
+    """Without an `offer` it reads the directory, but only if a rule lies inside it."""
+    rules = all_rules()
+    rule, inner = most_specific(rules, project.path), rules_inside(rules, project.path)
+    items = (offer or offer_of(project)).items if inner else ()
     return Policy(
         rule=rule,
-        required=max(project.required_approvals, least),
-        refused=project.refused or bool(rule and rule.kind == PathRule.Kind.NEVER),
+        required=max(project.required_approvals, rule.least_approvals if rule else 1),
+        refused=project.refused or bool(rule and rule.bars),
         approvers=dict(approvers_of(project.pk)),
+        root=project.path,
+        inner_rules=inner,
+        item_rules={item.path: strictest(rules_over(inner, project.root, item)) for item in items},
     )
 
 
@@ -73,26 +116,45 @@ class Tally:
     votes: dict[str, set[int | None]]  # by digest; None is the store
     standing: frozenset[str]  # the digests with enough votes
     latest: dict[str, str]  # by path, the standing digest that was approved last
+    readers: dict[str, set[int]] = field(default_factory=dict)  # the votes given at a review
 
     def status(self, path: str, digest: str) -> str:
         if digest in self.standing:
             return "approved"
         return "changed" if path in self.latest else "new"
 
-    def waiting(self, offer: Offer) -> list[str]:
+    def loads_unread(self, digest: str) -> bool:
+        return digest in self.standing and digest not in self.readers
+
+    def ends_unticked(self, project: Project, digest: str) -> bool:
+        """Whether an `always` that leaves this digest out stops it loading."""
+        kept_by_the_store = not project.follower_id and None in self.votes.get(digest, ())
+        return self.loads_unread(digest) and not kept_by_the_store
+
+    def waiting_items(self, offer: Offer) -> list[Item]:
         if self.policy.refused:
             return []
-        return [item.digest for item in offer.items if item.digest not in self.standing]
+        unapproved = (item for item in offer.items if item.digest not in self.standing)
+        return [item for item in unapproved if not self.policy.bars(item.path)]
+
+    def waiting(self, offer: Offer) -> list[str]:
+        return [item.digest for item in self.waiting_items(offer)]
+
+    def approvers_short(self, offer: Offer) -> int:
+        """How many more approvers it takes before all that waits can be approved."""
+        required = [self.policy.required_for(item.path) for item in self.waiting_items(offer)]
+        return max(max(required, default=0) - len(self.policy.approvers), 0)
 
     def state(self, offer: Offer) -> State:
-        waiting = self.waiting(offer)
         if self.policy.refused:
             return State.NEVER
         if not offer.items:
             return State.NOTHING
-        if not waiting:
+        if all(item.digest in self.standing for item in offer.items):
             return State.TRUSTED
-        if any(digest in self.votes for digest in waiting):
+        if all(self.policy.bars(item.path) for item in offer.items):
+            return State.NEVER
+        if any(digest in self.votes for digest in self.waiting(offer)):
             return State.PENDING
         return State.PARTIAL if self.votes else State.UNDECIDED
 
@@ -103,15 +165,58 @@ class Tally:
 def tally_of(project: Project, chat: str = "", policy: Policy | None = None) -> Tally:
     """For all chats, or with the approvals that one chat has besides."""
     policy = policy or policy_of(project)
-    alone = policy.required == 1
-    voters: set[int | None] = {*policy.approvers, *[None] * policy.imports}
+    voters: set[int | None] = {*policy.approvers}
+    if policy.imports:
+        voters.add(None)
     votes: defaultdict[str, set[int | None]] = defaultdict(set)
-    latest = {}
-    rows = [] if policy.refused else live_approvals(project.pk, chat if alone else "")
-    for digest, path, voter, unread in rows:
-        if voter in voters and (alone or not unread):
-            votes[digest].add(voter)
-            if len(votes[digest]) >= policy.required:
-                latest[path] = digest
-    standing = frozenset(digest for digest, by in votes.items() if len(by) >= policy.required)
-    return Tally(policy, dict(votes), standing, latest)
+    readers: defaultdict[str, set[int]] = defaultdict(set)
+    standing, latest = set(), {}
+    rows = [] if policy.refused else live_approvals(project.pk, chat)
+    for digest, path, voter, unread, only_in in rows:
+        required = policy.required_for(path)
+        if voter not in voters or policy.bars(path) or (required > 1 and (unread or only_in)):
+            continue
+        votes[digest].add(voter)
+        if not unread:
+            readers[digest].add(voter)
+        if len(votes[digest]) >= required:
+            standing.add(digest)
+            latest[path] = digest
+    return Tally(policy, dict(votes), frozenset(standing), latest, dict(readers))
+
+
+class ChatVote(NamedTuple):
+    digest: str
+    path: str
+    approver: str
+
+
+def chat_votes(project: Project, policy: Policy) -> list[ChatVote]:
+    """The approvals that count in single chats, oldest first."""
+    rows = [] if policy.refused else live_chat_approvals(project.pk)
+    return [
+        ChatVote(digest, path, policy.approvers[voter])
+        for digest, path, voter, _ in rows
+        if voter in policy.approvers and policy.one_decides(path)
+    ]
+
+
+def previous_versions(
+    project: Project, policy: Policy, versions: Iterable[tuple[str, str]], chat: str = ""
+) -> dict[str, str]:
+    """For each path and digest, by digest, the approved version that it is compared with.
+
+    That is the last one in `chat`, else the last for all chats, else the last in any single chat.
+    """
+    earlier = defaultdict(list)
+    for vote in chat_votes(project, policy):
+        earlier[vote.path].append(vote.digest)
+    for_all = tally_of(project, policy=policy).latest
+    in_chat = tally_of(project, chat, policy).latest if chat else {}
+    for path, digest in [*for_all.items(), *in_chat.items()]:
+        earlier[path].append(digest)
+    return {
+        digest: others[-1]
+        for path, digest in versions
+        if for_all.get(path) != digest and (others := [d for d in earlier[path] if d != digest])
+    }

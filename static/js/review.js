@@ -1,74 +1,69 @@
-// The review page: items load as they come into view, and the bar says what it will do.
-import { fragment, plural } from "./dom.js";
+// The review page: its filter and keys, and the parts that it joins.
+import { matcher } from "./matching.js";
+import { describe, focusDecision, ticks } from "./review/bar.js";
+import { restoreDraft, saveDraft } from "./review/draft.js";
+import { jumpTo } from "./review/texts.js";
 
 const items = [...document.querySelectorAll("[data-item]")];
 const outline = [...document.querySelectorAll(".outline li")];
-const form = document.getElementById("decision");
-const loading = new Map();
+const filter = document.querySelector("[data-filter]");
+const shownLinks = () => outline.filter((line) => !line.hidden).map((line) => line.firstElementChild);
 
-async function fetchText(place) {
-  const response = await fetch(place.dataset.source).catch(() => null);
-  if (response?.ok && !response.redirected) {
-    place.replaceChildren(fragment(await response.text()));
-  } else {
-    const why = response?.status === 409 ? "This item has changed" : "This item could not be loaded";
-    place.firstElementChild.textContent = `${why}. Reload the page to read it.`;
-    // What could not be read is not approved by default.
-    for (const tick of place.closest("[data-item]").querySelectorAll('[name="item"]')) tick.checked = false;
-    describe();
-  }
-  place.classList.remove("unloaded");
+/** The outline is one stop for the Tab key, and the arrow keys move inside it. */
+function makeTabStop(link) {
+  for (const line of outline) line.firstElementChild.tabIndex = line.contains(link) ? 0 : -1;
 }
 
-function load(place) {
-  if (!loading.has(place)) loading.set(place, fetchText(place));
-  return loading.get(place);
+function applyFilter() {
+  const matches = matcher(filter?.value ?? "");
+  items.forEach((item, index) => {
+    item.hidden = outline[index].hidden = !matches(`${item.dataset.search} ${item.querySelector(".badge").textContent}`);
+  });
+  document.querySelector("[data-none]")?.toggleAttribute("hidden", shownLinks().length > 0);
+  makeTabStop(shownLinks()[0] ?? null);
+  describe();
 }
 
-const nearView = new IntersectionObserver(
-  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => load(entry.target)),
-  { rootMargin: "800px" },
-);
-document.querySelectorAll("[data-source]").forEach((place) => nearView.observe(place));
-
-function describe() {
-  if (!form) return;
-  const ticked = document.querySelectorAll('[name="item"]:checked').length;
-  const action = form.querySelector('[name="decision"]:checked').dataset.action;
-  form.querySelector("[data-submit]").textContent = action.replace("{}", plural(ticked, "item"));
+function changed() {
+  describe();
+  saveDraft();
 }
 
-async function jumpTo(link) {
-  const place = link.closest("[data-item]").querySelector("[data-source]");
-  if (place) await load(place);
-  const id = link.hash.slice(1);
-  const target = document.getElementById(id) ?? document.getElementById(id.split("-")[0]);
-  for (let fold = target; (fold = fold?.parentElement.closest("details")); ) fold.open = true;
-  location.hash = target?.id ?? "";
-  target?.scrollIntoView({ block: "center" });
-}
-
-addEventListener("change", describe);
+filter?.addEventListener("input", applyFilter);
+document.querySelector("main").addEventListener("input", changed);
 
 addEventListener("click", (event) => {
   const finding = event.target.closest(".findings a");
   if (finding) {
     event.preventDefault();
     jumpTo(finding);
-  } else if (event.target.dataset.tick) {
-    const all = event.target.dataset.tick === "all";
-    for (const tick of document.querySelectorAll('[name="item"]')) tick.checked = all && !tick.closest("[hidden]");
-    describe();
+  } else if (event.target.dataset.tick === "all") {
+    for (const tick of ticks) tick.checked ||= !tick.disabled;
+    changed();
+  } else if (event.target.dataset.tick === "none") {
+    for (const tick of ticks) tick.checked = false;
+    changed();
+  } else if ("toDecision" in event.target.dataset) {
+    focusDecision();
   }
 });
 
-document.querySelector("[data-filter]")?.addEventListener("input", ({ target }) => {
-  const words = target.value.toLowerCase().split(/\s+/);
-  items.forEach((item, index) => {
-    const text = item.dataset.search.toLowerCase();
-    item.hidden = outline[index].hidden = !words.every((word) => text.includes(word));
-  });
-  document.querySelector("[data-none]").hidden = items.some((item) => !item.hidden);
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches('[name="item"], [name="decision"]')) {
+    // Only the button that says what will happen submits.
+    event.preventDefault();
+    focusDecision();
+  } else if (event.target.matches(".outline li a")) {
+    const links = shownLinks();
+    const at = links.indexOf(event.target);
+    const next = links[{ ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    makeTabStop(next);
+    next.focus();
+  }
 });
 
-describe();
+restoreDraft();
+applyFilter();
+addEventListener("pageshow", applyFilter);

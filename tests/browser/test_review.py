@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import REFUSED, accept_invitation, press
+from tests.browser.steps import REFUSED, accept_invitation, once_loaded, press
 from tests.support.files import lay_out, skill_files
 
 
@@ -64,14 +64,19 @@ def test_a_change_during_the_review_is_shown_and_unticked_and_the_comment_kept(
 
 def test_400_skills_can_be_searched_read_and_approved(server, page, root):
     for number in range(400):
-        lay_out(root, skill_files(f"s{number:03}", f"Body {number}."))
+        lay_out(root, skill_files(f"skill-x{number:03}", f"Body {number}."))
     project = server.owner.register(root)
     page.goto(f"/projects/{project}/review")
-    page.get_by_label("Filter the items").fill("s399")
+    once_loaded(page.get_by_label("Filter the items")).fill("399 skill_x")
     expect(page.get_by_text("Body 399.")).to_be_visible()
     expect(page.locator("[data-item]:visible")).to_have_count(1)
-    press(page, "Approve 400 items")
-    expect(page.get_by_text("Approved. These exact bytes")).to_be_visible()
+    press(page, "Approve 1 item")
+    expect(page.get_by_text("399 items still wait")).to_be_visible()
+    assert statuses(server, project) == ["new"] * 399 + ["approved"]
+    page.go_back()
+    press(page, "all shown")
+    press(page, "Approve 399 items")
+    expect(page.get_by_text("All of it is approved")).to_be_visible()
     assert set(statuses(server, project)) == {"approved"}
 
 

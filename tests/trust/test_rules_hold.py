@@ -65,8 +65,9 @@ class Rules:
         elif decision == "no":
             self.follower = None
         else:
-            if decision == "always" and self.follower:
-                self.votes = {vote for vote in self.votes if not vote[3]}
+            if decision == "always":
+                imports = set() if self.follower else {v for v in self.votes if v[1] == STORE}
+                self.votes = {vote for vote in self.votes if not vote[3]} | imports
             if decision != "chat":
                 self.follower, self.withdrawn = (
                     person if decision == "follow" else None,

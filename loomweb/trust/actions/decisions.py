@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 
 from loomweb.audit.actions import record
 from loomweb.errors import BadInput, Conflict, NotAllowed, NotFound, TooLarge
@@ -12,9 +13,9 @@ from loomweb.instructions.text import storable
 from loomweb.trust import ledger
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.mirror import Sight, changing
-from loomweb.trust.models import Choice, Decision, Project, Role
+from loomweb.trust.models import Choice, Decision, Omission, Project, Role
 from loomweb.trust.signals import chat_named
-from loomweb.trust.tally import policy_of, tally_of
+from loomweb.trust.tally import Policy, Tally, policy_of, tally_of
 
 COMMENT_LENGTH = 2000
 APPROVING = (Choice.ALWAYS, Choice.FOLLOW, Choice.CHAT)
@@ -24,7 +25,13 @@ class OfferChanged(Conflict):
     pass
 
 
+class RefusedMeanwhile(Conflict):
+    pass
+
+
 def checked(comment: str) -> str:
+    # A browser counts a line end as one character, and sends it as two.
+    comment = comment.replace("\r\n", "\n")
     if len(comment) > COMMENT_LENGTH:
         raise TooLarge(f"a comment may hold {COMMENT_LENGTH:,} characters")
     return storable(comment).strip()
@@ -39,28 +46,41 @@ def decide(
     paths: Sequence[str] | None = None,
     chat: str = "",
     comment: str = "",
+    seen: int | None = None,
 ) -> Sight:
-    """`digest` is that of the offer which the person saw, and `paths` are the items they ticked."""
+    """`digest` is that of the offer which the person saw, and `paths` are the items they ticked.
+
+    `seen` is the id of the history's last line at that time.
+    """
     project_for(user, project_id, Role.APPROVER)
     about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer
         about["offer_digest"] = offer.digest
+        tally = tally_of(project, policy=policy_of(project, offer))
         if choice in APPROVING:
             require_approvable(project, choice)
-            items = ticked(offer, digest, paths, choice)
+            items = ticked(offer, digest, paths, choice, tally.policy)
+            ended = unloaded(project, offer, tally, items) if choice == Choice.ALWAYS else []
             if choice == Choice.FOLLOW:
                 require_all(project, offer, items)
+            elif offer.items and not items and not ended:
+                raise BadInput("tick at least one item to approve")
+            if seen is not None:
+                require_no_refusal_since(project, seen, items)
             chat = own_chat(user, project, chat) if choice == Choice.CHAT else ""
-            ledger.write_down(project, choice, ledger.versions(items), chat=chat, **about)
+            about |= {"chat": chat, "ended": ledger.versions(ended)}
+            ledger.write_down(project, choice, ledger.versions(items), **about)
             approve(user, project, choice, items, chat)
             project.offer_digest = offer.digest
         else:
-            ended = [] if choice == Choice.NO else ledger.void_all(project)
+            items = []
+            voided = [] if choice == Choice.NO else ledger.void_all(project)
             project.follower = None
             project.refused = choice == Choice.NEVER or (project.refused and choice == Choice.NO)
-            project.requests.all().delete()
-            ledger.write_down(project, choice, ended, **about)
+            ledger.write_down(project, choice, voided, **about)
+            close_requests(project, tally.policy)
+        note_omissions(user, project, offer, choice, items, chat if choice == Choice.CHAT else "")
     return change.sight
 
 
@@ -74,7 +94,14 @@ def require_approvable(project: Project, choice: Choice) -> None:
         )
 
 
-def ticked(offer: Offer, digest: str, paths: Sequence[str] | None, choice: Choice) -> list[Item]:
+def ticked(
+    offer: Offer,
+    digest: str,
+    paths: Sequence[str] | None,
+    choice: Choice,
+    policy: Policy | None = None,
+) -> list[Item]:
+    """With no `paths`, every item that the rules leave open to this decision."""
     if not digest:
         raise BadInput(f"`{choice}` needs the digest of the offer that you reviewed")
     if digest != offer.digest:
@@ -82,15 +109,77 @@ def ticked(offer: Offer, digest: str, paths: Sequence[str] | None, choice: Choic
     wanted = {item.path for item in offer.items} if paths is None else set(paths)
     if unknown := wanted - {item.path for item in offer.items}:
         raise BadInput(f"the project offers no item {min(unknown)[:200]!r}")
-    if offer.items and not wanted and choice != Choice.FOLLOW:
-        raise BadInput("tick at least one item to approve")
-    return [item for item in offer.items if item.path in wanted]
+    ruled_out = {
+        path: why for path in wanted if policy and (why := objection(policy, path, choice))
+    }
+    if ruled_out and (paths is not None or len(ruled_out) == len(wanted)):
+        raise NotAllowed(ruled_out[min(ruled_out)])
+    return [item for item in offer.items if item.path in wanted and item.path not in ruled_out]
+
+
+def objection(policy: Policy, path: str, choice: Choice) -> str:
+    if policy.bars(path):
+        return f"{path!r} is barred by an admin's rule ({policy.item_rule(path)})"
+    if choice == Choice.CHAT and not policy.one_decides(path):
+        return f"{path!r} needs {policy.required_for(path)} approvals, so `chat` is refused"
+    return ""
+
+
+def unloaded(project: Project, offer: Offer, tally: Tally, items: list[Item]) -> list[Item]:
+    """What loads unread now, and stops when only `items` are approved."""
+    kept = {item.digest for item in items}
+    left_out = (item for item in offer.items if item.digest not in kept)
+    return [item for item in left_out if tally.ends_unticked(project, item.digest)]
 
 
 def require_all(project: Project, offer: Offer, items: list[Item]) -> None:
-    covered = tally_of(project).standing | {item.digest for item in items}
-    if any(item.digest not in covered for item in offer.items):
+    tally = tally_of(project)
+    covered = tally.standing | {item.digest for item in items}
+    followed = [item for item in offer.items if tally.policy.one_decides(item.path)]
+    if any(item.digest not in covered for item in followed):
         raise BadInput("following loads every item: tick them all, or approve only these")
+
+
+def require_no_refusal_since(project: Project, seen: int, items: list[Item]) -> None:
+    """An approval lifts `never` and a withdrawal, so whoever gives it must have known of them."""
+    digests = {item.digest for item in items}
+    for line in project.decisions.filter(pk__gt=seen).order_by("-id"):
+        if line.kind == Choice.NEVER and project.refused:
+            deed = "chose never to trust this directory"
+        elif line.kind == Decision.WITHDRAW and line.digests & digests:
+            deed = "withdrew an item that you ticked"
+        else:
+            continue
+        raise RefusedMeanwhile(f"{line.actor} {deed} after you opened the review")
+
+
+def close_requests(project: Project, policy: Policy) -> None:
+    """A request stays until every approver has put it off, or until nothing waits."""
+    for asked in project.requests.all():
+        if set(policy.approvers.values()) <= set(asked.put_off_by):
+            asked.delete()
+
+
+def note_omissions(
+    user: User, project: Project, offer: Offer, choice: Choice, items: list[Item], chat: str
+) -> None:
+    """Call it once the decision is made. What it left unapproved starts unticked next time."""
+    if choice == Choice.FORGET:
+        project.omissions.all().delete()
+        return
+    tally = tally_of(project, chat)
+    agreed = [item.path for item in items if item.digest in tally.standing and not chat]
+    project.omissions.filter(
+        Q(path__in=agreed) | Q(user=user, path__in=[i.path for i in items])
+    ).delete()
+    noted = set(project.omissions.filter(user=user, choice=choice).values_list("path", flat=True))
+    Omission.objects.bulk_create(
+        Omission(project=project, user=user, path=item.path, choice=choice)
+        for item in offer.items
+        if item.digest not in tally.standing
+        and user.pk not in tally.votes.get(item.digest, ())
+        and item.path not in noted
+    )
 
 
 def own_chat(user: User, project: Project, chat: str) -> str:
@@ -102,9 +191,8 @@ def own_chat(user: User, project: Project, chat: str) -> str:
 
 def approve(user: User, project: Project, choice: Choice, items: list[Item], chat: str) -> None:
     project.refused = False
-    if choice == Choice.ALWAYS and project.follower_id:
-        # From here on only what was read loads.
-        project.approvals.filter(unread=True).update(voided=True)
+    if choice == Choice.ALWAYS:
+        ledger.void_unread(project)
     if choice != Choice.CHAT:
         project.follower = user if choice == Choice.FOLLOW else None
         project.withdrawals.filter(digest__in=[item.digest for item in items]).delete()
@@ -128,10 +216,13 @@ def withdraw(user: User, project_id: int, digest: str, comment: str = "") -> Sig
 
 
 def request_review(user: User, project_id: int, comment: str = "") -> Sight:
+    """Asking again with no comment keeps the earlier one. If nothing waits, nobody is asked."""
     project_for(user, project_id, Role.MEMBER)
     comment = checked(comment)
     with changing(project_id) as change:
         project = change.project
-        project.requests.update_or_create(user=user, defaults={"comment": comment})
-        record("review.requested", actor=user.username, project=project.path, comment=comment)
+        if tally_of(project).waiting(change.offer):
+            said = {"comment": comment} if comment else {}
+            project.requests.update_or_create(user=user, defaults=said)
+            record("review.requested", actor=user.username, project=project.path, comment=comment)
     return change.sight

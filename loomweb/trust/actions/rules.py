@@ -1,6 +1,4 @@
-"""An admin's rules for the projects under a path."""
-
-from pathlib import Path
+"""An admin's rules for the projects and items under a path."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,6 +8,7 @@ from loomweb.audit.actions import record
 from loomweb.errors import BadInput, NotFound
 from loomweb.instructions.typed_paths import typed_path
 from loomweb.trust.actions.projects import MOST_APPROVALS
+from loomweb.trust.coverage import is_within
 from loomweb.trust.mirror import look_again
 from loomweb.trust.models import PathRule, Project
 
@@ -29,7 +28,7 @@ def set_rule(user: User, typed: str, kind: PathRule.Kind, approvals: int = 1) ->
     return rule
 
 
-def remove_rule(user: User, rule_id: int) -> None:
+def remove_rule(user: User, rule_id: int) -> PathRule:
     require_admin(user, "remove rules")
     if (rule := PathRule.objects.filter(pk=rule_id).first()) is None:
         raise NotFound(f"there is no rule {rule_id}")
@@ -37,9 +36,10 @@ def remove_rule(user: User, rule_id: int) -> None:
         rule.delete()
         record("rule.removed", actor=user.username, project=rule.path, rule=rule.kind)
     look_again(projects_under(rule.path))
+    return rule
 
 
 def projects_under(path: str) -> list[int]:
-    return [
-        project.pk for project in Project.objects.all() if project.root.is_relative_to(Path(path))
-    ]
+    """With those that hold the path, since a rule covers their items there."""
+    projects = Project.objects.values_list("pk", "path")
+    return [pk for pk, root in projects if is_within(root, path) or is_within(path, root)]

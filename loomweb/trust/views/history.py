@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Min
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 
 from loomweb.accounts.credentials import person
 from loomweb.audit.versions import kept
@@ -16,6 +17,8 @@ from loomweb.instructions.items import File
 from loomweb.instructions.text import storable
 from loomweb.trust.access import BEGINNING, history_start
 from loomweb.trust.mirror import Sight
+from loomweb.trust.models import Decision
+from loomweb.trust.review import withdrawals_in
 from loomweb.trust.views.projects import about
 from loomweb.trust.views.review import sight_for
 
@@ -26,8 +29,11 @@ class Version:
     approved: datetime | None  # when it first was
     has_approvals: bool
     on_disk: bool
+    approved_now: bool = False  # it has enough approvals that count
+    withdrawal: Decision | None = None
 
 
+@never_cache
 def history_page(request: HttpRequest, project_id: int) -> HttpResponse:
     sight = sight_for(request, project_id)
     decisions = sight.project.decisions.filter(
@@ -46,7 +52,11 @@ def versions_of(sight: Sight, path: str, since: datetime = BEGINNING) -> list[Ve
     )
     offered = [item.digest for item in sight.offer.items if item.path == path]
     first |= {digest: None for digest in offered if digest not in first}
-    return [Version(d, at, d in live, d in offered) for d, at in reversed(first.items())]
+    standing, withdrawals = sight.tally.standing, withdrawals_in(sight.project)
+    return [
+        Version(d, at, d in live, d in offered, d in standing, withdrawals.get(d))
+        for d, at in reversed(first.items())
+    ]
 
 
 def files_of(sight: Sight, digest: str) -> tuple[File, ...]:
@@ -54,6 +64,7 @@ def files_of(sight: Sight, digest: str) -> tuple[File, ...]:
     return next(offered, None) or kept(digest) or ()
 
 
+@never_cache
 def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
     sight, path = sight_for(request, project_id), storable(request.GET.get("path", ""))
     versions = versions_of(sight, path, history_start(person(request), sight.project))

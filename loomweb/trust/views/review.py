@@ -1,30 +1,42 @@
 """The review page, and the decisions made on it."""
 
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person
-from loomweb.errors import BadInput, Conflict, Refusal
+from loomweb.errors import BadInput, Conflict, NotFound, Refusal, TooLarge
 from loomweb.rendering.raw import download
-from loomweb.trust import shown
-from loomweb.trust.access import project_for, role_of
+from loomweb.trust import shown, store
+from loomweb.trust.access import project_for, projects_of, role_of
 from loomweb.trust.actions import decisions
-from loomweb.trust.choices import WORDING, choices_for
+from loomweb.trust.choices import choices_for, outcome_of
 from loomweb.trust.forms import DecisionForm
-from loomweb.trust.mirror import Sight, look
-from loomweb.trust.models import Choice, Role, State
-from loomweb.trust.review import Reviewed, review_of
+from loomweb.trust.mirror import Sight, look, stored_entry
+from loomweb.trust.models import Choice, Decision, Project, Role
+from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
+from loomweb.trust.ticks import Tick, ticks_for
 from loomweb.trust.views.projects import about
+from loomweb.wording import counted
 
 # What is rendered with the page. The rest is fetched as the reader reaches it.
 INLINE_ITEMS = 20
 INLINE_BYTES = 200_000
+
+
+class Row(NamedTuple):
+    entry: Reviewed
+    tick: Tick | None
+    inline: bool
 
 
 def sight_for(request: HttpRequest, project_id: int) -> Sight:
@@ -39,13 +51,29 @@ def chat_in(request: HttpRequest) -> str:
         return ""
 
 
-def ticks_for(user: User, sight: Sight, reviewed: list[Reviewed]) -> dict[str, str]:
-    """While something waits, what already loads has no tick: it is not being read."""
-    if role_of(user, sight.project) != Role.APPROVER:
-        return {}
-    all_in_view = sight.project.follower_id or not sight.project.waiting
-    wanted = [entry for entry in reviewed if all_in_view or entry.status != "approved"]
-    return {entry.item.path: "off" if entry.withdrawn else "on" for entry in wanted}
+def own_chat_in(request: HttpRequest, project: Project) -> str:
+    """That chat, unless it is someone else's or gone."""
+    with suppress(Refusal):
+        return decisions.own_chat(person(request), project, chat_in(request))
+    return ""
+
+
+def ticks_after(
+    refusal: Refusal, ticks: dict[str, Tick], sent: set[str], shown_paths: set[str]
+) -> dict[str, Tick]:
+    """A tick stays only on bytes that were on the page, and that nobody has refused since."""
+    kept = sent & shown_paths
+    if isinstance(refusal, decisions.RefusedMeanwhile):
+        kept &= {path for path, tick in ticks.items() if tick.checked}
+    return {path: replace(tick, checked=path in kept) for path, tick in ticks.items()}
+
+
+def rows_of(reviewed: list[Reviewed], ticks: dict[str, Tick]) -> list[Row]:
+    room, rows = INLINE_BYTES, list[Row]()
+    for entry in sorted(reviewed, key=lambda entry: entry.settled):
+        room -= sum(len(file.content) for file in entry.item.files)
+        rows.append(Row(entry, ticks.get(entry.item.path), room > 0 and len(rows) < INLINE_ITEMS))
+    return rows
 
 
 @never_cache
@@ -53,29 +81,34 @@ def review_page(
     request: HttpRequest, project_id: int, refusal: Refusal | None = None
 ) -> HttpResponse:
     user, sight = person(request), sight_for(request, project_id)
-    reviewed = sorted(review_of(sight), key=lambda entry: entry.status == "approved")
+    project, chat = sight.project, own_chat_in(request, sight.project)
+    last_line = project.decisions.aggregate(last=Max("id", default=0))["last"]
+    reviewed = review_of(sight, chat)
     before = shown.recall(request.POST.get("digest", ""), sight.offer)
-    ticks = ticks_for(user, sight, reviewed)
-    if refusal:  # a tick stays only on bytes that were on the page
-        sent = set(request.POST.getlist("item"))
-        kept = {
-            e.item.path for e in reviewed if e.item.path in sent and e.item.digest in before.digests
-        }
-        ticks = {path: "on" if path in kept else "off" for path in ticks}
-    room, rows = INLINE_BYTES, list[tuple[Reviewed, str, bool]]()
-    for entry in reviewed:
-        room -= sum(len(file.content) for file in entry.item.files)
-        inline = room > 0 and len(rows) < INLINE_ITEMS
-        rows.append((entry, ticks.get(entry.item.path, "absent"), inline))
+    decides = role_of(user, project) == Role.APPROVER
+    ticks = ticks_for(user, project, reviewed) if decides else {}
+    if refusal:
+        unchanged = {entry.item.path for entry in reviewed if entry.item.digest in before.digests}
+        ticks = ticks_after(refusal, ticks, set(request.POST.getlist("item")), unchanged)
     shown.remember(sight.offer)
+    choices = dict(choices_for(sight.tally.policy, bool(ticks), has_chat=bool(chat)))
+    chosen = request.POST.get("decision", next(iter(choices)))
+    own_request = None if decides else project.requests.filter(user=user).first()
     context = {
-        "rows": rows,
+        "rows": rows_of(reviewed, ticks),
+        "ticks": ticks,
         "chat": chat_in(request),
-        "choices": choices_for(sight.tally.policy, bool(rows), has_chat=bool(chat_in(request))),
+        "seen": last_line,
+        "choices": choices.items(),
+        # A choice that is no longer offered must not turn into a wider one.
+        "chosen": chosen if chosen in choices else Choice.NO,
         "refusal": refusal,
         "meanwhile": before.diff,
-        "comment": request.POST.get("comment", ""),
-        "requests": sight.project.requests.select_related("user"),
+        "comment": request.POST.get("comment", own_request.comment if own_request else ""),
+        "own_request": own_request,
+        "requests": project.requests.select_related("user"),
+        "remarks": remarks_on(sight),
+        "context_wanted": context_wanted(sight.offer),
     }
     status = refusal.status if refusal else 200
     return render(request, "trust/review.html", about(user, sight) | context, status=status)
@@ -83,7 +116,7 @@ def review_page(
 
 def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Sight, Reviewed]:
     sight = sight_for(request, project_id)
-    for entry in review_of(sight):
+    for entry in review_of(sight, own_chat_in(request, sight.project)):
         if entry.item.digest == digest:
             return sight, entry
     raise Conflict("this item has changed since the page was loaded: reload the review")
@@ -101,7 +134,7 @@ def item_file(request: HttpRequest, project_id: int, digest: str) -> HttpRespons
 @require_POST
 def decide(request: HttpRequest, project_id: int) -> HttpResponse:
     user, form = person(request), DecisionForm(request.POST)
-    project_for(user, project_id, Role.APPROVER)
+    _, was_on_hold = stored_entry(project_for(user, project_id, Role.APPROVER))
     if not form.is_valid():
         return review_page(request, project_id, BadInput("choose one of the decisions"))
     choice = Choice(form.cleaned_data.pop("decision"))
@@ -111,10 +144,10 @@ def decide(request: HttpRequest, project_id: int) -> HttpResponse:
         )
     except Refusal as refusal:
         return review_page(request, project_id, refusal)
-    if choice == Choice.ALWAYS and sight.project.state == State.PENDING:
-        messages.success(request, "Your approval is recorded. Another approver is still needed.")
-    else:
-        messages.success(request, WORDING[choice].outcome)
+    own_lines = sight.project.decisions.filter(actor=user.username, source=Decision.Source.PERSON)
+    messages.success(request, outcome_of(own_lines.latest("id"), sight))
+    if was_on_hold and not sight.cause:
+        messages.info(request, f"`{store.NAME}` is rebuilt, so recorded approvals hold again.")
     warn_about_the_store(request, sight)
     return redirect(f"/chats/{chat}" if (chat := chat_in(request)) else sight.project)
 
@@ -124,19 +157,60 @@ def warn_about_the_store(request: HttpRequest, sight: Sight) -> None:
         messages.warning(request, f"The decision is recorded, but {sight.unmirrored}.")
 
 
+def still_loading(user: User, digest: str) -> list[str]:
+    """The names of the user's projects in which a version loads, in all chats or in one."""
+    approving = projects_of(user).filter(approvals__digest=digest, approvals__voided=False)
+    sights = (look(project.pk) for project in approving.distinct())
+    return [
+        sight.project.name
+        for sight in sights
+        if digest in sight.tally.standing | sight.in_single_chats
+        and any(item.digest == digest for item in sight.offer.items)
+    ]
+
+
 @require_POST
 def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
+    user = person(request)
     digest, comment = request.POST.get("digest", ""), request.POST.get("comment", "")
-    sight = decisions.withdraw(person(request), project_id, digest, comment)
-    messages.success(request, "Withdrawn. That version no longer loads, in running chats either.")
+    try:
+        sight = decisions.withdraw(user, project_id, digest, comment)
+    except NotFound:
+        if (earlier := withdrawals_in(project_for(user, project_id)).get(digest)) is None:
+            raise
+        unsaved = f" Your reason was not recorded: “{comment}”" if comment else ""
+        messages.info(request, f"That version was withdrawn already, by {earlier.actor}.{unsaved}")
+        return redirect("history", project_id)
+    name = sight.project.name
+    messages.success(
+        request, f"Withdrawn. That version no longer loads in {name}, even in running chats."
+    )
+    if others := still_loading(user, digest):
+        messages.warning(
+            request,
+            f"The same version still loads in {', '.join(others)}.",
+        )
     warn_about_the_store(request, sight)
     return redirect("history", project_id)
 
 
 @require_POST
 def request_review(request: HttpRequest, project_id: int) -> HttpResponse:
-    decisions.request_review(person(request), project_id, request.POST.get("comment", ""))
-    messages.success(request, "The approvers have your request in their inbox.")
+    try:
+        sight = decisions.request_review(
+            person(request), project_id, request.POST.get("comment", "")
+        )
+    except TooLarge as refusal:
+        return review_page(request, project_id, refusal)
+    if not sight.project.waiting:
+        messages.info(request, "Nothing waits for a review now, so no request was sent.")
+    elif short := sight.project.approvers_short:
+        needed = counted(short, "more approver")
+        messages.warning(
+            request, f"This project needs {needed}, so your request is in the admins’ inbox."
+        )
+    else:
+        messages.success(request, "The approvers have your request in their inbox.")
     return (
         redirect(f"/chats/{chat}") if (chat := chat_in(request)) else redirect("review", project_id)
     )
