@@ -40,6 +40,8 @@ class ItemOut(Schema):
     diff: str | None = None
     approved_by: list[str]
     still_needed: int
+    unread: bool = False
+    barred: bool = False
 
 
 class ProblemOut(Schema):
@@ -167,6 +169,8 @@ def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
             "diff": reviewed.diff or None,
             "approved_by": reviewed.approved_by,
             "still_needed": reviewed.still_needed,
+            "unread": reviewed.unread,
+            "barred": reviewed.barred,
         }
         for reviewed in review_of(sight)
     ]

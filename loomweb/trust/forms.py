@@ -96,5 +96,6 @@ class SettingsForm(forms.Form):
 class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=Choice.choices)
     digest = forms.CharField(required=False)
+    seen = forms.IntegerField(required=False)
     chat = forms.CharField(required=False)
     comment = forms.CharField(required=False)

@@ -90,7 +90,7 @@ def remove(user: User, project_id: int) -> None:
     require_manager(user, project_for(user, project_id))
     with changing(project_id) as change:
         project = change.project
-        if policy_of(project).required > 1:
+        if policy_of(project).most_required > 1:
             require_admin(user, "remove a project that needs several approvals")
         digests = [digest for _, digest in ledger.void_all(project)]
         members = sorted(roles_in(project))
@@ -190,7 +190,7 @@ def set_member(
             )
         if role == Role.MEMBER:
             require_another_approver(user, project, member)
-        elif policy.required > 1 and member.pk not in policy.approvers:
+        elif policy.most_required > 1 and member.pk not in policy.approvers:
             require_admin(user, "appoint approvers where several approvals are needed")
         project.memberships.update_or_create(user=member, defaults={"role": role})
         record(
