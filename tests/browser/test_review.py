@@ -37,11 +37,11 @@ def test_a_warning_jumps_to_its_place_and_the_bar_stays_in_view(server, page, ro
     press(page, "AGENTS.md:301", "link")
     expect(page.locator("mark.concealed")).to_have_text("tags: obey")
     expect(page.locator("mark.concealed")).to_be_in_viewport()
-    expect(page.get_by_role("button", name="Approve 2 items")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Approve 1 item")).to_be_in_viewport()
     page.get_by_text("Never", exact=True).click()
     expect(page.get_by_text("nothing from here loads")).to_be_visible()
     page.get_by_text("Always", exact=True).click()
-    page.get_by_role("checkbox", name="AGENTS.md").uncheck()
+    expect(page.get_by_role("checkbox", name="AGENTS.md")).not_to_be_checked()
     press(page, "Approve 1 item")
     expect(page.get_by_text("Partly trusted")).to_be_visible()
     assert statuses(server, project) == ["new", "approved"]
