@@ -18,6 +18,7 @@ TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
 CHUNK = 256 * 1024
 STOP_POLL_SECONDS = 0.05
 TIMED_OUT, STOPPED = 124, 130
+WHY_TIMED_OUT, WHY_STOPPED = " (timed out after ", " (stopped before it finished)"
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,9 @@ async def wait(
     try:
         while not (await asyncio.wait([exited], timeout=STOP_POLL_SECONDS))[0]:
             if workspace.stopped.is_set():
-                return STOPPED, " (stopped before it finished)"
+                return STOPPED, WHY_STOPPED
             if time.monotonic() > deadline:
-                return TIMED_OUT, f" (timed out after {seconds:g} s)"
+                return TIMED_OUT, f"{WHY_TIMED_OUT}{seconds:g} s)"
         status = exited.result()
         return 128 - status if status < 0 else status, ""
     finally:

@@ -8,6 +8,9 @@ from uuid import UUID
 from django.template.loader import get_template
 from django.utils.safestring import SafeString
 
+from loomweb.agent import shell
+from loomweb.agent.calls import DENIED
+from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.chat import log
 from loomweb.chat.log import Logged
 from loomweb.rendering.markdown import render
@@ -26,9 +29,17 @@ PASSED_ON = (
     "context",
     "link",
 )
-UNSEEN = {"usage", "cleared", "undone"}
+UNSEEN = {"usage", "cleared"}
 PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
 TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob")
+# How the result of a call that did not succeed begins. A command's own output comes after that.
+OUTCOMES = {
+    f"exit status {shell.STOPPED}{shell.WHY_STOPPED}": "stopped",
+    f"exit status {shell.TIMED_OUT}{shell.WHY_TIMED_OUT}": "timed out",
+    DENIED: "denied",
+    NOT_RUN: "not run",
+    OUTCOME_UNKNOWN: "interrupted",
+}
 
 
 def presented(batch: Sequence[Logged]) -> list[dict[str, Any]]:
@@ -48,11 +59,17 @@ def shown(event: dict[str, Any]) -> dict[str, Any]:
                 (str(arguments[k]) for k in TITLE_ARGUMENTS if arguments.get(k)), ""
             )
             event["listed"] = [(key, as_text(value)) for key, value in arguments.items()]
+        case "tool_result":
+            passed_on["outcome"] = outcome_of(event["text"]) if event.get("failed") else "done"
         case unseen if unseen in UNSEEN:
             return passed_on
     return passed_on | {
         "html": get_template(f"chat/events/{event['type']}.html").render(event).strip()
     }
+
+
+def outcome_of(failure: str) -> str:
+    return next((word for start, word in OUTCOMES.items() if failure.startswith(start)), "failed")
 
 
 def as_text(value: object) -> str:
