@@ -6,6 +6,7 @@ import logging
 import random
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qs
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -14,7 +15,7 @@ from django.db import Error
 
 from loomweb.accounts.socket_auth import user_of_socket
 from loomweb.chat.database import in_database
-from loomweb.errors import Refusal
+from loomweb.errors import NotAllowed, Refusal
 
 CHECK_SECONDS = 5  # for changes that no news announces, such as a command's
 FORBIDDEN, TRY_AGAIN = 4403, 1013
@@ -23,14 +24,29 @@ CLOSING_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
+class SignedOut(NotAllowed):
+    """The socket has no session or token that still works."""
+
+
+def reason_for(refusal: Refusal) -> str:
+    return "signed-out" if isinstance(refusal, SignedOut) else "refused"
+
+
 class Socket(AsyncWebsocketConsumer):
     user: User
     serving: asyncio.Task[None] | None = None
     close_code = TRY_AGAIN
+    close_reason = ""
 
     def admit(self) -> None:
         """Raises a `Refusal` to keep the socket out. It runs in a database thread."""
-        self.user = user_of_socket(self.scope)
+        try:
+            self.user = user_of_socket(self.scope)
+        except NotAllowed as refusal:
+            raise SignedOut(str(refusal)) from None
+
+    def parameter(self, name: str, default: str = "") -> str:
+        return parse_qs(self.scope["query_string"].decode("latin-1")).get(name, [default])[0]
 
     async def serve(self) -> None:
         raise NotImplementedError
@@ -54,18 +70,33 @@ class Socket(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         try:
             await in_database(self.admit)
-        except (Refusal, Error):
+        except Refusal as refusal:
+            await self.turn_away(refusal)
+        except Error:
             await self.close()
-            return
-        await self.accept()
-        self.serving = asyncio.create_task(self.serve_and_close())
+        else:
+            await self.accept()
+            self.serving = asyncio.create_task(self.serve_and_close())
+
+    async def turn_away(self, refusal: Refusal) -> None:
+        """A browser cannot tell a refused handshake from a server that is down.
+
+        With `explain` in its address, the socket is opened only to be closed with the reason.
+        """
+        if self.parameter("explain"):
+            await self.accept()
+        await self.close(FORBIDDEN, reason_for(refusal))
+
+    async def websocket_receive(self, message: Any) -> None:
+        if self.serving:  # one that was turned away may have sent a frame before it closed
+            await super().websocket_receive(message)
 
     async def serve_and_close(self) -> None:
         ticking = asyncio.create_task(self.keep_ticking())
         try:
             await self.serve()
-        except Refusal:
-            self.close_code = FORBIDDEN
+        except Refusal as refusal:
+            self.close_code, self.close_reason = FORBIDDEN, reason_for(refusal)
         except (Error, OSError):
             pass
         except Exception:
@@ -75,7 +106,9 @@ class Socket(AsyncWebsocketConsumer):
             # A client that has stopped reading never takes the closing frame either.
             with suppress(RuntimeError, OSError, TimeoutError):
                 self.deadline.reschedule(asyncio.get_running_loop().time() + CLOSING_SECONDS)
-                await asyncio.wait_for(self.close(self.close_code), CLOSING_SECONDS)
+                await asyncio.wait_for(
+                    self.close(self.close_code, self.close_reason), CLOSING_SECONDS
+                )
 
     async def keep_ticking(self) -> None:
         while True:

@@ -1,7 +1,6 @@
 """The chat socket of the public contract."""
 
 from collections.abc import Sequence
-from urllib.parse import parse_qs
 
 from django.db import Error
 
@@ -29,7 +28,7 @@ class ChatSocket(Socket):
         self.is_author = self.chat.author_id == self.user.pk
 
     async def connect(self) -> None:
-        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        after = self.parameter("after", "0")
         if not (after.isdecimal() and len(after) < 10):
             await self.close()
             return
