@@ -23,21 +23,24 @@ export const coded = (message) => message.split(/`([^`\n]+)`/).map((piece, index
 
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** localStorage, which may be blocked or full. */
-export const saved = {
+/** A storage may be blocked or full, and even naming it may throw. */
+const keptIn = (storage) => ({
   get(key) {
     try {
-      return JSON.parse(localStorage.getItem(key));
+      return JSON.parse(window[storage].getItem(key));
     } catch {
       return null;
     }
   },
   set(key, value) {
     try {
-      if (value) localStorage.setItem(key, JSON.stringify(value));
-      else localStorage.removeItem(key);
+      if (value) window[storage].setItem(key, JSON.stringify(value));
+      else window[storage].removeItem(key);
     } catch {
       // It then lasts as long as the page.
     }
   },
-};
+});
+
+export const saved = keptIn("localStorage");
+export const savedInTab = keptIn("sessionStorage");

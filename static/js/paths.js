@@ -4,7 +4,7 @@ import { afterAPause, Suggestions } from "./suggestions.js";
 
 for (const field of document.querySelectorAll("[data-complete-path]")) {
   const option = (path) => ({
-    label: path,
+    path,
     choose() {
       field.value = path;
       suggestions.refresh();

@@ -1,11 +1,21 @@
 import { element } from "./dom.js";
+import { betweenPresses } from "./presses.js";
 
 // Safari ends a composition before it sends the key that ended it.
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 let made = 0;
 
-/** A list under a field. `find` gives options of {label, hint, choose}, perhaps later. */
+/** Paths differ at either end, so all of one is shown, with its last part standing out. */
+function pathLabel(path) {
+  const start = path.slice(0, -1).lastIndexOf("/") + 1;
+  return element("span", {}, element("span", { class: "folder" }, path.slice(0, start)), element("span", { class: "name" }, path.slice(start)));
+}
+
+/**
+ * A list under a field. `find` gives options of {label or path, hint, choose}, perhaps later.
+ * One that `mustBePicked` is never selected by itself, so that a bare Enter does not choose it.
+ */
 export class Suggestions {
   options = [];
   #selected = -1;
@@ -33,7 +43,7 @@ export class Suggestions {
     // What was offered for the old text must not be chosen for the new.
     if (options.then) this.#select(-1);
     if (options.then) options = await options.catch(() => []);
-    if (isCurrent()) this.#show(options);
+    betweenPresses(() => isCurrent() && this.#show(options));
   }
 
   close() {
@@ -43,18 +53,18 @@ export class Suggestions {
 
   #show(options) {
     this.options = options;
-    const rows = options.map(({ label, hint, choose }, index) =>
+    const rows = options.map(({ label, path, hint, choose }, index) =>
       element(
         "div",
         { id: `${this.list.id}-${index}`, role: "option", onclick: choose },
-        element("span", { class: "truncate" }, label),
+        path ? pathLabel(path) : element("span", {}, label),
         element("span", { class: "muted truncate" }, hint),
       ),
     );
     this.list.replaceChildren(...rows);
     this.list.hidden = !options.length;
     if (this.field.role) this.field.ariaExpanded = String(options.length > 0);
-    this.#select(this.selectFirst ? 0 : -1);
+    this.#select(this.selectFirst && !options[0]?.mustBePicked ? 0 : -1);
   }
 
   #select(index) {
