@@ -1,3 +1,5 @@
+import { betweenPresses } from "./presses.js";
+
 const PING_MS = 10_000;
 const ANSWER_MS = 5_000;
 const LONGEST_WAIT_MS = 8_000;
@@ -8,8 +10,9 @@ export class Socket {
   #socket;
   #timer;
   #failures = 0;
+  #isAdmitted = false; // a socket that is refused opens too, but gets no frame
 
-  /** `onState` gets "open", "reconnecting" or "refused". */
+  /** `onState` gets "open" or "reconnecting", or at last "refused" or "signed-out". */
   constructor(path, onFrame, onState = () => {}) {
     Object.assign(this, { path, onFrame, onState });
     addEventListener("online", () => this.#ping());
@@ -19,7 +22,7 @@ export class Socket {
 
   /** False if the frame could not go. */
   send(frame) {
-    if (this.#socket?.readyState !== WebSocket.OPEN) return false;
+    if (!this.#isAdmitted || this.#socket.readyState !== WebSocket.OPEN) return false;
     this.#socket.send(JSON.stringify(frame));
     return true;
   }
@@ -30,31 +33,38 @@ export class Socket {
   }
 
   #connect() {
-    const socket = (this.#socket = new WebSocket(location.origin.replace("http", "ws") + this.path()));
+    const address = new URL(location.origin.replace("http", "ws") + this.path());
+    address.searchParams.set("explain", "1");
+    const socket = (this.#socket = new WebSocket(address));
     this.#after(PING_MS, () => this.#drop());
-    socket.onopen = () => {
-      this.#after(PING_MS, () => this.#ping());
-      this.onState("open");
-    };
     socket.onmessage = ({ data }) => {
+      if (!this.#isAdmitted) {
+        this.#isAdmitted = true;
+        betweenPresses(() => this.onState("open"));
+      }
       this.#failures = 0;
       this.#after(PING_MS, () => this.#ping());
-      this.onFrame(JSON.parse(data));
+      betweenPresses(() => this.onFrame(JSON.parse(data)));
     };
-    socket.onclose = ({ code }) => this.#drop(code === FORBIDDEN);
+    socket.onclose = ({ code, reason }) => {
+      if (code !== FORBIDDEN) this.#drop();
+      else if (reason !== "signed-out") this.#drop("refused");
+      // The browser may have a newer session than this socket had, as after a change of password.
+      else this.#drop(this.#isAdmitted ? "reconnecting" : "signed-out");
+    };
   }
 
   #ping() {
     if (this.send({ type: "ping" })) this.#after(ANSWER_MS, () => this.#drop());
   }
 
-  #drop(forbidden = false) {
+  #drop(state = "reconnecting") {
     // A dead socket may take minutes to report that it has closed.
-    Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
-    this.#socket = null;
+    Object.assign(this.#socket, { onmessage: null, onclose: null }).close();
+    this.#isAdmitted = false;
     clearTimeout(this.#timer);
-    this.onState(forbidden ? "refused" : "reconnecting");
+    betweenPresses(() => this.onState(state));
     const wait = Math.min(400 * 2 ** this.#failures++, LONGEST_WAIT_MS) * (0.75 + Math.random() / 2);
-    if (!forbidden) this.#after(wait, () => this.#connect());
+    if (state === "reconnecting") this.#after(wait, () => betweenPresses(() => this.#connect()));
   }
 }

@@ -1,5 +1,5 @@
 // What every page shows live: the inbox's count, and that a chat waits for permission.
-import { fragment, saved } from "./dom.js";
+import { byId, element, fragment, saved } from "./dom.js";
 import { Socket } from "./socket.js";
 
 const listeners = [];
@@ -39,18 +39,27 @@ async function refreshInbox() {
   list.replaceWith(page.querySelector("[data-inbox]") ?? list);
 }
 
-new Socket(
-  () => "/ws/updates",
-  (frame) => {
-    if (frame.type !== "updates") return;
-    const before = latest;
-    latest = frame;
-    const count = document.querySelector("[data-inbox-count]");
-    if (count.textContent !== String(frame.inbox || "")) refreshInbox();
-    count.textContent = frame.inbox || "";
-    const known = waitingIn(before).map((chat) => chat.id);
-    if (before) waitingIn(frame).filter((chat) => !known.includes(chat.id)).forEach(notify);
-    showTitle();
-    for (const listener of listeners) listener(frame);
-  },
-);
+function onFrame(frame) {
+  if (frame.type !== "updates") return;
+  const before = latest;
+  latest = frame;
+  const count = document.querySelector("[data-inbox-count]");
+  if (count.textContent !== String(frame.inbox || "")) refreshInbox();
+  count.textContent = frame.inbox || "";
+  const known = waitingIn(before).map((chat) => chat.id);
+  if (before) waitingIn(frame).filter((chat) => !known.includes(chat.id)).forEach(notify);
+  showTitle();
+  for (const listener of listeners) listener(frame);
+}
+
+function onState(state) {
+  if (state !== "signed-out") return;
+  latest = null;
+  showTitle();
+  // The chat page says so beside its composer.
+  if (byId("offline")) return;
+  const link = element("a", { href: `/sign-in?next=${encodeURIComponent(location.pathname + location.search)}` }, "Sign in again");
+  document.body.append(element("p", { class: "notice warn signed-out", role: "alert" }, "You are signed out.", link));
+}
+
+new Socket(() => "/ws/updates", onFrame, onState);

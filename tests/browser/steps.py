@@ -1,5 +1,7 @@
 """What a person does on the pages."""
 
+from playwright.sync_api import expect
+
 from tests.support.pages import PASSWORD
 
 HAND = 100  # milliseconds between a button going down and coming up
@@ -32,9 +34,8 @@ def press(page, name, role="button"):
 def press_twice(locator):
     """By place and not by element, as a hand does: the second press takes what is there by then."""
     once_loaded(locator).scroll_into_view_if_needed()
-    box = locator.bounding_box()
-    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    locator.page.mouse.dblclick(*centre, delay=HAND)
+    expect(locator).to_be_enabled()
+    locator.page.mouse.dblclick(*centre_of(locator), delay=HAND)
 
 
 def accept_invitation(page, link):
@@ -43,3 +44,23 @@ def accept_invitation(page, link):
         field.fill(PASSWORD)
     press(page, "Set the password")
     return page
+
+
+def centre_of(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def second_tab(page):
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    return tab
+
+
+def leave_and_come_back(page):
+    page.goto("/projects")
+    page.go_back()

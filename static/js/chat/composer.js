@@ -1,18 +1,27 @@
 // Where a message is typed: completion, the draft, and editing an earlier message.
 import { api } from "../api.js";
-import { byId, saved } from "../dom.js";
+import { byId } from "../dom.js";
+import { matcher } from "../matching.js";
 import { addToPalette, openPalette } from "../palette.js";
+import { MOMENT_MS } from "../presses.js";
 import { afterAPause, isComposing, Suggestions } from "../suggestions.js";
+import { draft, keepDraft } from "./drafts.js";
 import { post } from "./outbox.js";
 import { toTheEnd } from "./scrolling.js";
-import { chat, fork, showTrouble } from "./store.js";
+import { chat, fork, isGone, showTrouble } from "./store.js";
 
 const LONGEST_BYTES = 256 * 1024;
-const DRAFT = `draft:${chat.id}`;
 const field = byId("message");
-let editing = null;
+let enterElsewhereAt = 0;
 
-export function send(text) {
+const joined = (...texts) => texts.filter(Boolean).join("\n\n");
+/** As the server reads it: a first word with a second slash is a path. */
+const commandIn = (text) => text.match(/^\s*(\/[^\s/]*)(?:\s|$)/)?.[1].toLowerCase();
+const isKnown = (command) => commands().some(({ name }) => name === command);
+
+/** False if it was not sent. Messages with the same `key` run once. */
+export function send(text, key) {
+  if (isGone()) return false;
   if (new Blob([text]).size > LONGEST_BYTES) {
     showTrouble("A message may hold 256 KiB. Save the text in the project, and ask loom to read the file.");
     return false;
@@ -21,15 +30,18 @@ export function send(text) {
   const resuming = text.match(/^\s*\/resume(?:\s+(.*))?$/is);
   if (resuming) openPalette({ text: resuming[1]?.trim(), onlyChats: true });
   else if (text.trim() === "/fork") fork();
-  else post(text);
+  else post(text, key);
   toTheEnd();
   return true;
 }
 
 function changed() {
-  if (!editing) saved.set(DRAFT, field.value);
+  keepDraft(draft.editing ? { edits: { ...draft.edits, [draft.editing]: field.value } } : { text: field.value });
+  // The form keeps its height during the measuring, or the thread above would be pulled down.
+  field.form.style.minHeight = `${field.form.offsetHeight}px`;
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;
+  field.form.style.minHeight = "";
 }
 
 function setText(text) {
@@ -37,27 +49,38 @@ function setText(text) {
   changed();
 }
 
-/** For a message that the server refused. */
-export const giveBack = (text) => setText([text, field.value].filter(Boolean).join("\n\n"));
+function showDraft(changes) {
+  keepDraft(changes);
+  byId("editing").hidden = !draft.editing;
+  setText(draft.editing ? draft.edits[draft.editing] : draft.text);
+}
 
+/** For text that did not reach the model. */
+export function giveBack(text) {
+  if (text) showDraft({ editing: null, text: joined(text, draft.text) });
+}
+
+/** An edit that was left goes on where it was. */
 export function edit(seq, text) {
-  editing = { seq };
-  byId("editing").hidden = false;
-  setText(text);
+  showDraft({ editing: seq, edits: { ...draft.edits, [seq]: draft.edits[seq] || text } });
   field.focus();
 }
 
-function stopEditing() {
-  editing = null;
-  byId("editing").hidden = true;
-  setText(saved.get(DRAFT) ?? "");
+const stopEditing = () => showDraft({ editing: null });
+
+async function resend(seq) {
+  if (await fork({ through: seq - 1, text: field.value })) showDraft({ editing: null, edits: { ...draft.edits, [seq]: undefined } });
 }
 
-export async function submit() {
+export function submit() {
   if (!field.value.trim()) return field.focus();
   suggestions.close();
-  if (editing) await fork({ through: editing.seq - 1, text: field.value });
-  else if (send(field.value)) setText("");
+  if (draft.editing) return resend(draft.editing);
+  const command = commandIn(field.value);
+  if (!send(field.value)) return;
+  // The server answers an unknown command with a notice, and its text stays here to be put right.
+  if (!command || isKnown(command)) setText("");
+  else if (!command.startsWith("/skill:")) showTrouble("To send this as a message, put a word before the slash.");
 }
 
 function commands() {
@@ -76,10 +99,12 @@ function replaceWord(word, text) {
 
 function complete(isCurrent) {
   const before = field.value.slice(0, field.selectionStart);
-  if (/^\/[^\s/]*$/.test(before)) {
+  const isChoosingACommand = /^\/[^\n/]*$/.test(before) && !(/\s/.test(before) && isKnown(commandIn(before)));
+  if (isChoosingACommand && !/\s@/.test(before)) {
     const typed = before.toLowerCase();
+    const fits = matcher(typed.slice(1));
     return commands()
-      .filter(({ name }) => name.includes(typed.slice(1)))
+      .filter(({ name }) => fits(name))
       .sort((a, b) => b.name.startsWith(typed) - a.name.startsWith(typed) || (b.name === typed) - (a.name === typed))
       .slice(0, 50)
       .map(({ name, hint, description }) => ({
@@ -93,23 +118,29 @@ function complete(isCurrent) {
   if (!word) return [];
   return afterAPause(isCurrent, async () => {
     const paths = await api("GET", `/chats/${chat.id}/files?part=${encodeURIComponent(word.slice(1))}`);
-    return paths.map((path) => ({ label: path, choose: () => replaceWord(word, `@${path}`) }));
+    return paths.map((path) => ({ path, choose: () => replaceWord(word, `@${path}`) }));
   });
 }
 
 const suggestions = new Suggestions(field, complete);
 field.addEventListener("input", changed);
+field.addEventListener("input", () => (enterElsewhereAt = 0));
+addEventListener("keydown", ({ key, target }) => key === "Enter" && target !== field && (enterElsewhereAt = Date.now()), true);
 field.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
+  if (isComposing(event)) return;
+  if (event.key === "Escape" && draft.editing) stopEditing();
+  else if (event.key !== "Enter" || event.shiftKey) return;
+  // An Enter elsewhere may have brought the focus here, and its repeat must not send the draft.
+  else if (!event.repeat && Date.now() - enterElsewhereAt > MOMENT_MS) submit();
   event.preventDefault();
-  submit();
 });
 byId("composer").onsubmit = (event) => {
   event.preventDefault();
   submit();
 };
 byId("editing").querySelector("button").onclick = stopEditing;
-setText(field.value || (saved.get(DRAFT) ?? ""));
+// Something may have been typed before this script ran.
+showDraft({ text: joined(draft.text, field.value) });
 
 if (chat.isAuthor) {
   addToPalette(() =>

@@ -1,6 +1,6 @@
 // Names the chat's model, and says before a message is typed that it is not ready.
 import { api } from "../api.js";
-import { byId } from "../dom.js";
+import { byId, coded } from "../dom.js";
 import { chat, watch } from "./store.js";
 
 let checked = null;
@@ -9,7 +9,7 @@ async function check() {
   const { name, trouble } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
   byId("model").textContent = name ? ` · ${name}` : "";
   byId("no-model").hidden = !trouble;
-  byId("no-model").querySelector("p").textContent = trouble ?? "";
+  byId("no-model").querySelector("p").replaceChildren(...coded(trouble ?? ""));
 }
 
 watch("state", ({ model, state }) => {

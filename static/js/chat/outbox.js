@@ -1,46 +1,35 @@
 // Messages on their way. Each is kept until the server has it, and its key stops it running twice.
-import { byId, element, saved } from "../dom.js";
-import { chat, request, watch } from "./store.js";
+import { saved } from "../dom.js";
+import { chat, update } from "./store.js";
 
 const STORED = `outbox:${chat.id}`;
-let unsent = saved.get(STORED) ?? [];
+const stored = () => saved.get(STORED) ?? [];
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 let socket = null;
-let isOpen = false;
 
-function keep(messages) {
-  unsent = messages;
-  saved.set(STORED, unsent.length && unsent);
-  show();
+/** Other tabs store theirs under the same name, so the change is made to what is stored now. */
+function change(changed) {
+  const kept = changed(stored());
+  saved.set(STORED, kept.length && kept);
+  update("unsent", changed(chat.unsent));
 }
 
-function show() {
-  const row = (label, text, button) =>
-    element("li", {}, element("span", { class: "badge" }, label), element("span", { class: "grow truncate" }, text), button);
-  const remove = (id) => element("button", { class: "link", onclick: () => request("DELETE", `/queue/${id}`) }, "Remove");
-  byId("queue").replaceChildren(
-    ...chat.state.queue.map(({ id, text }) => row("Queued", text, remove(id))),
-    ...(isOpen || !socket ? [] : unsent).map(({ text }) => row("Not sent yet", text)),
-  );
+export function sendUnsent(to) {
+  socket = to;
+  for (const message of chat.unsent) socket.send(message);
 }
 
-export function connectOutbox(to, open) {
-  [socket, isOpen] = [to, open];
-  if (open) unsent.forEach((message) => socket.send(message));
-  show();
-}
-
-export function post(text) {
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+export function post(text, key = newKey()) {
   const message = { type: "send", text: text.toWellFormed(), key };
-  keep([...unsent, message]);
+  change((messages) => [...messages.filter((other) => other.key !== key), message]);
   socket?.send(message);
 }
 
 /** The server has taken or refused it. Gives its text. */
 export function settle(key) {
-  const text = unsent.find((message) => message.key === key)?.text;
-  keep(unsent.filter((message) => message.key !== key));
+  const text = chat.unsent.find((message) => message.key === key)?.text;
+  change((messages) => messages.filter((message) => message.key !== key));
   return text;
 }
 
-watch("state", show);
+update("unsent", stored());

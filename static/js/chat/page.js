@@ -2,21 +2,20 @@
 import { byId } from "../dom.js";
 import { Socket } from "../socket.js";
 import { isComposing } from "../suggestions.js";
-import { edit, giveBack, send } from "./composer.js";
+import { edit, giveBack } from "./composer.js";
+import "./connection.js";
 import "./list.js";
 import "./model.js";
-import { connectOutbox, settle } from "./outbox.js";
-import { answerRequests } from "./permission.js";
+import { showOffers } from "./offers.js";
+import { sendUnsent, settle } from "./outbox.js";
+import { answerRequests, askAgain, noticeRequest } from "./permission.js";
+import "./queue.js";
 import { toTheEnd } from "./scrolling.js";
 import "./settings.js";
 import "./skills.js";
-import { announce, chat, fork, showTrouble, update, watch } from "./store.js";
+import { announce, chat, fork, isGone, showTrouble, update, watch } from "./store.js";
 import { addDelta, addEvent, expectARecap, seen } from "./transcript.js";
 
-const OFFLINE = {
-  reconnecting: "Reconnecting… The turn goes on, and nothing you type is lost.",
-  refused: "You can no longer open this chat. It was deleted, or your access has ended.",
-};
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 function showUsage({ tokens = 0, context }) {
@@ -33,54 +32,73 @@ function take(event) {
 function speak(event, node) {
   if (event.type === "assistant_message") announce(`Loom: ${node.querySelector(".prose")?.textContent ?? ""}`);
   else if (event.type === "permission_request") announce(`Needs permission: ${event.summary}. Press Control and full stop to answer.`);
-  else if (event.type === "notice" && !node.matches(".context")) announce(node.textContent.slice(0, 500));
+  else if (event.type === "notice" && !node.matches(".context")) announce(node.innerText.slice(0, 500));
+}
+
+function showControls() {
+  noticeRequest();
+  showOffers();
+}
+
+function takeLive(events) {
+  for (const event of events) speak(event, take(event));
+  showControls();
 }
 
 function onFrame(frame) {
-  if (frame.type === "events") frame.events.forEach((event) => speak(event, take(event)));
+  if (frame.type === "events") takeLive(frame.events);
   else if (frame.type.endsWith("delta")) addDelta(frame);
   else if (frame.type === "state" || frame.type === "loaded") update(frame.type, frame);
   else if (frame.type === "accepted") settle(frame.key);
   else if (frame.type === "error") {
     showTrouble(frame.text);
     if (frame.key) giveBack(settle(frame.key));
+    else askAgain();
   }
 }
 
 function onState(state) {
-  byId("offline").hidden = state === "open";
-  byId("offline").querySelector("p").textContent = OFFLINE[state] ?? "";
-  if (state === "open") expectARecap();
-  connectOutbox(socket, state === "open");
+  update("connection", state);
+  if (state !== "open") return;
+  expectARecap();
+  sendUnsent(socket);
 }
 
 function sendNow(frame) {
-  if (!socket.send(frame)) showTrouble("That did not go: the page is reconnecting. Try again in a moment.");
+  const isSent = socket.send(frame);
+  if (!isSent && !isGone()) showTrouble("That did not go: the page is reconnecting. Try again in a moment.");
+  return isSent;
+}
+
+function showActivity() {
+  byId("stop").hidden = chat.state.state === "idle" || isGone();
+  byId("working").classList.toggle("on", chat.state.state === "running" && !isGone());
+}
+
+/** In any other field, and in whatever is open, Esc has a meaning of its own. */
+function meansStop(event) {
+  if (event.key !== "Escape" || event.repeat || event.defaultPrevented || isComposing(event)) return false;
+  return !event.target.matches("input, select") && !document.querySelector("dialog[open], :popover-open, #editing:not([hidden])");
 }
 
 byId("opening").hidden = false;
 if (chat.usage) showUsage(chat.usage);
 chat.events.forEach(take);
+showControls();
 toTheEnd();
 const socket = new Socket(() => `/ws/chats/${chat.id}/page?after=${seen.last}`, onFrame, onState);
 answerRequests(sendNow);
-
-watch("state", ({ state }) => {
-  byId("stop").hidden = state === "idle";
-  byId("working").hidden = state !== "running";
-});
+watch("state", showActivity);
+watch("connection", showActivity);
 
 byId("stop").onclick = () => sendNow({ type: "stop" });
 
 addEventListener("keydown", (event) => {
-  const isForSomethingElse = isComposing(event) || document.querySelector("dialog[open], :popover-open");
-  if (event.key === "Escape" && !isForSomethingElse && chat.isAuthor && chat.state.state !== "idle") sendNow({ type: "stop" });
+  if (meansStop(event) && chat.isAuthor && chat.state.state !== "idle") sendNow({ type: "stop" });
 });
 
 byId("events").addEventListener("click", ({ target }) => {
   const node = target.closest("[data-seq]");
   if (target.closest("[data-edit]")) edit(Number(node.dataset.seq), node.dataset.text);
   else if (target.closest("[data-fork]")) fork({ through: Number(node.dataset.seq) });
-  else if (target.closest("[data-undo]")) send("/undo");
-  else if (target.closest("[data-again]")) target.closest("[data-again]").disabled = send("/retry");
 });

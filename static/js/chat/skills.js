@@ -1,6 +1,7 @@
 // The sidebar of skills, and what the chat says of those that are not loaded.
-import { byId, element, fragment, plural } from "../dom.js";
+import { byId, coded, element, fragment, plural } from "../dom.js";
 import { matcher } from "../matching.js";
+import { MOMENT_MS } from "../presses.js";
 import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
@@ -11,9 +12,17 @@ const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable
 let waved = "";
 
 function run(skill, text = "") {
+  if (!send(`/skill:${skill.name} ${text}`.trim())) return;
   byId("preview").close();
   byId("skills").togglePopover(false);
-  send(`/skill:${skill.name} ${text}`.trim());
+}
+
+/** The row stays under the pointer, so it rests for a moment after a press. */
+function runFromRow(skill, runner) {
+  if (runner.ariaDisabled) return;
+  runner.ariaDisabled = "true";
+  setTimeout(() => (runner.ariaDisabled = null), MOMENT_MS);
+  run(skill);
 }
 
 async function preview(skill) {
@@ -34,9 +43,12 @@ async function preview(skill) {
 }
 
 async function setEnabled(skill, enabled) {
-  const others = chat.state.switched_off.filter((name) => name !== skill.name);
+  const before = chat.state.switched_off;
+  const others = before.filter((name) => name !== skill.name);
   chat.state.switched_off = enabled ? others : [...others, skill.name];
-  if (!(await request("PATCH", "", { switched_off: chat.state.switched_off }))) showSkills();
+  if (await request("PATCH", "", { switched_off: chat.state.switched_off })) return;
+  chat.state.switched_off = before;
+  showSkills();
 }
 
 function row(skill) {
@@ -44,7 +56,7 @@ function row(skill) {
   const [runner, viewer, toggle] = node.children;
   runner.children[0].textContent = skill.name;
   runner.children[1].textContent = skill.description;
-  Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => run(skill) });
+  Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => runFromRow(skill, runner) });
   runner.title = skill.user_invocable ? skill.description : "Only the model loads this skill";
   Object.assign(viewer, { ariaLabel: `Preview ${skill.name}`, title: "Preview", onclick: () => preview(skill) });
   Object.assign(toggle, { checked: skill.enabled, disabled: !chat.isAuthor, ariaLabel: `Use ${skill.name} in this chat` });
@@ -73,7 +85,7 @@ function showWithheld({ context, warnings, withheld, asks, cause }) {
   byId("not-loaded").textContent = `${plural(withheld, "item")} not loaded. Review`;
   byId("withheld").hidden = !(asks || cause) || String(warnings) === waved;
   const text = warnings.length === 1 ? warnings[0] : `${plural(withheld, "item")} will not load until reviewed`;
-  byId("withheld").querySelector("p").textContent = cause || text;
+  byId("withheld").querySelector("p").replaceChildren(...coded(cause || text));
 }
 
 byId("withheld").querySelector("button").onclick = () => {

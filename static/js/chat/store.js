@@ -1,12 +1,15 @@
 // What the page knows of its chat, and the requests that change it.
 import { api } from "../api.js";
-import { byId } from "../dom.js";
+import { byId, coded } from "../dom.js";
 
 const start = JSON.parse(byId("start").textContent);
-const listeners = { state: [], loaded: [] };
+const listeners = { state: [], loaded: [], unsent: [], connection: [] };
 
-/** Has `state`, `loaded`, `commands` and `isAuthor`, and the first `events` and `usage`. */
-export const chat = { ...start, id: start.state.id };
+/** Also has `state`, `loaded`, `commands` and `isAuthor`, and the first `events` and `usage`. */
+export const chat = { ...start, id: start.state.id, unsent: [], connection: "connecting" };
+
+export const isGone = () => chat.connection === "refused" || chat.connection === "signed-out";
+export const waitingRequest = () => document.querySelector(".call > .request");
 
 export function watch(name, listener) {
   listeners[name].push(listener);
@@ -20,16 +23,27 @@ export function update(name, value) {
 
 export function showTrouble(text) {
   byId("trouble").hidden = !text;
-  byId("trouble").querySelector("p").textContent = text;
+  byId("trouble").querySelector("p").replaceChildren(...coded(text));
 }
 
 /** Gives the answer, or shows the failure and gives undefined. */
 export const request = (method, path, body) =>
   api(method, `/chats/${chat.id}${path}`, body).catch((error) => showTrouble(error.message));
 
+let isForking = false;
+
+function setForking(now) {
+  isForking = now;
+  for (const button of document.querySelectorAll("[data-fork], #fork")) button.ariaDisabled = String(now);
+}
+
+/** Goes to the copy. Until it is there, no second one is made. */
 export async function fork(body = {}) {
+  if (isForking) return false;
+  setForking(true);
   const copy = await request("POST", "/fork", body);
   if (copy) location.assign(`/chats/${copy.id}`);
+  else setForking(false);
   return Boolean(copy);
 }
 
@@ -38,4 +52,5 @@ export function announce(text) {
   while (byId("announcer").childElementCount > 3) byId("announcer").firstElementChild.remove();
 }
 
+addEventListener("pageshow", ({ persisted }) => persisted && setForking(false));
 byId("trouble").querySelector("button").onclick = () => showTrouble("");

@@ -4,24 +4,30 @@ import { addCopyButtons, GrowingReply } from "./reply.js";
 import { keepingThePlace } from "./scrolling.js";
 import { chat, showTrouble } from "./store.js";
 
-const OUTCOMES = { running: "running…", waiting: "needs permission", done: "done", failed: "failed", denied: "denied" };
+const LABELS = { running: "running…", waiting: "needs permission" };
 const LIVE_CHARACTERS = 8000;
 const list = byId("events");
 const older = byId("older");
 let growing = null;
 let isStale = false;
 
-export const seen = { first: chat.events[0]?.seq ?? 1, last: 0 };
+export const seen = { first: chat.events[0]?.seq ?? 1, last: 0, isInATurn: false };
 
 function setState(card, state) {
   card.dataset.state = state;
-  card.querySelector(".outcome").textContent = OUTCOMES[state];
+  card.querySelector(".outcome").textContent = LABELS[state] ?? state;
+}
+
+/** To the composer, unless that would bring up a phone's keyboard. */
+export function moveFocusOutOf(request) {
+  if (!request.contains(document.activeElement)) return;
+  byId(matchMedia("(hover: none)").matches ? "scroller" : "message").focus({ preventScroll: true });
 }
 
 function closeRequest(card) {
   const request = card.querySelector(":scope > .request");
   if (!request) return;
-  if (request.contains(document.activeElement)) byId("message").focus({ preventScroll: true });
+  moveFocusOutOf(request);
   request.querySelector(".answers").remove();
   card.querySelector(".call-body").append(request);
 }
@@ -34,8 +40,15 @@ function addToCard(card, event, node) {
   closeRequest(card);
   card.querySelector(".live")?.remove();
   card.querySelector(".call-body").append(node);
-  if (event.type === "permission_answer") setState(card, event.answer === "deny" ? "denied" : "running");
-  else if (card.dataset.state !== "denied") setState(card, event.failed ? "failed" : "done");
+  if (event.type === "permission_answer") return setState(card, event.answer === "deny" ? "denied" : "running");
+  if (card.dataset.state !== "denied") setState(card, event.outcome);
+  startTheNextCall(card.parentNode);
+}
+
+/** The calls of one reply run one after another. */
+function startTheNextCall(parent) {
+  const next = parent.querySelector('[data-state="queued"], [data-state="running"], [data-state="waiting"]');
+  if (next?.dataset.state === "queued") setState(next, "running");
 }
 
 /** Gives the event's node, if it has one. */
@@ -51,13 +64,17 @@ function place(event, parent, reply) {
     reply.finish(node);
   } else {
     parent.append(node);
-    if (event.call) setState(node, "running");
+    if (event.call) {
+      setState(node, "queued");
+      startTheNextCall(parent);
+    }
   }
   return node;
 }
 
 export function addEvent(event) {
   seen.last = event.seq;
+  seen.isInATurn = event.type !== "turn_end";
   const reply = growing;
   growing = null;
   if (event.type === "assistant_message") return place(event, list, reply);
@@ -103,6 +120,7 @@ async function showOlder() {
       list.prepend(page);
       older.hidden = seen.first === 1;
     });
+    list.dispatchEvent(new Event("older"));
   } catch {
     showTrouble("The earlier messages could not be loaded. Try again.");
   }

@@ -1,0 +1,192 @@
+"""Each control of the chat page acts once, and only as its label says."""
+
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import (
+    HAND,
+    PHONE,
+    button,
+    centre_of,
+    composer,
+    leave_and_come_back,
+    press,
+    press_twice,
+    say,
+    second_tab,
+)
+from tests.support.files import skill_files
+from tests.support.model_server import Reply, calling
+
+
+def messages_in(server, chat):
+    events = server.owner.events(chat.id)
+    return [event["text"] for event in events if event["type"] == "user_message"]
+
+
+def chats_beside(server, chat):
+    chats = server.owner.api("GET", "/chats")
+    return [other for other in chats if other["project"] == chat.project and other["id"] != chat.id]
+
+
+def test_the_palette_runs_a_command_only_when_it_is_asked_for(server, page, visit_chat):
+    wanted = visit_chat()
+    wanted.turn("clear the gutters")
+    chat = visit_chat()
+    page.keyboard.press("Control+k")
+    page.keyboard.type("compact")
+    expect(page.get_by_role("option")).to_have_text([re.compile("^/compact")])
+    page.keyboard.press("Enter")
+    page.get_by_role("combobox", name="Search").fill("clear")
+    expect(page.get_by_role("option", selected=True)).to_contain_text("clear the gutters")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(wanted.id))
+    assert messages_in(server, chat) == []
+
+
+def test_a_skill_is_found_by_its_words_everywhere(page, visit_chat):
+    visit_chat(skill_files("systematic-debugging", description="Roots") | skill_files("tidy"))
+    page.get_by_label("Filter the skills").fill("Systematic debugging")
+    expect(page.locator(".skill .title")).to_have_text(["systematic-debugging"])
+    composer(page).fill("/systematic debugging")
+    expect(page.get_by_role("option")).to_contain_text(["/skill:systematic-debugging"])
+    composer(page).fill("")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("debugging_systematic")
+    expect(page.get_by_role("option")).to_contain_text(["/skill:systematic-debugging"])
+
+
+def test_escape_that_is_meant_for_something_else_does_not_stop_the_turn(page, visit_chat, model):
+    visit_chat(skill_files("ship"))
+    model.script(calling("bash", command="true"))
+    say(page, "go")
+    page.get_by_label("A note to send with a denial").press("Escape")
+    page.get_by_label("Filter the skills").press("Escape")
+    press(page, "Preview ship")
+    expect(page.locator("#preview")).to_be_visible()
+    page.keyboard.press("Escape")
+    press(page, "Chat settings")
+    page.keyboard.press("Escape")
+    press(page, "Edit and resend")
+    page.keyboard.press("Escape")
+    expect(page.locator("#editing")).to_be_hidden()
+    composer(page).fill("/sh")
+    page.keyboard.down("Escape")
+    page.keyboard.down("Escape")  # held down
+    page.keyboard.up("Escape")
+    press(page, "Allow once")
+    expect(page.locator(".outcome")).to_have_text("done")
+
+
+@pytest.mark.parametrize("control", ["Fork from here", "Fork", "Send"])
+def test_a_double_press_forks_once(server, page, visit_chat, control):
+    chat = visit_chat()
+    say(page, "go")
+    expect(page.locator(".reply:not(.growing)")).to_be_visible()
+    if control != "Fork from here":
+        press(page, "Chat settings" if control == "Fork" else "Edit and resend")
+    held = []
+    page.route("**/fork", lambda route: held.append(route))
+    press_twice(pressed := button(page, control).last)
+    page.mouse.click(*centre_of(pressed), delay=HAND)
+    assert len(held) == 1
+    held[0].continue_()
+    expect(page).not_to_have_url(re.compile(chat.id))
+    page.reload()
+    page.go_back()
+    expect(composer(page)).to_have_value("")
+    expect(button(page, "Fork from here").last).to_be_enabled()
+    assert len(chats_beside(server, chat)) == 1
+
+
+def test_a_double_press_runs_a_skill_once_and_sends_a_message_once(server, page, visit_chat):
+    chat = visit_chat(skill_files("ship"))
+    other = second_tab(page)
+    press_twice(button(page, "Run ship"))
+    press(page, "Preview ship")
+    press_twice(button(page, "Run"))
+    composer(page).fill("go")
+    press_twice(button(page, "Send"))
+    press_twice(page.get_by_role("switch"))
+    page.get_by_role("switch").uncheck()
+    expect(other.get_by_role("switch")).not_to_be_checked()
+    page.reload()
+    leave_and_come_back(page)
+    expect(page.get_by_role("switch")).not_to_be_checked()
+    say(page, "/help")
+    expect(other.locator(".terms")).to_be_visible()
+    assert messages_in(server, chat) == ["/skill:ship", "/skill:ship", "go", "/help"]
+
+
+def test_undo_takes_back_only_the_turn_that_it_stands_on(page, visit_chat, model, root):
+    chat = visit_chat()
+    for name in "ab":
+        model.script(calling("write_file", path=name, content="x"))
+        chat.turn(answer="once")
+    other, cards = second_tab(page), page.locator(".changes")
+    press_twice(cards.last.get_by_role("button", name="Undo"))
+    expect(other.locator(".changes").last.get_by_role("button", name="Undo")).to_be_hidden()
+    page.reload()
+    leave_and_come_back(page)
+    expect(cards.last).to_contain_text("Undone")
+    expect(cards.first.get_by_role("button", name="Undo")).to_be_enabled()
+    assert [path.name for path in root.iterdir()] == ["a"]
+    model.script(calling("bash", command="true"))
+    say(page, "a turn whose changes a queued /undo would take")
+    expect(button(page, "Undo")).to_be_disabled()
+    press(page, "Stop")
+
+
+def test_send_again_in_two_tabs_at_once_retries_once(server, page, visit_chat, model):
+    chat = visit_chat()
+    model.script(Reply("Run `ollama pull m`.", status=400))
+    say(page, "go")
+    expect(page.locator("#events .notice code")).to_have_text("ollama pull m")
+    late = page.context.new_page()
+
+    def hear_no_events(socket):
+        socket.connect_to_server().on_message(
+            lambda frame: '"events"' in frame or socket.send(frame)
+        )
+
+    late.route_web_socket("**/ws/chats/**", hear_no_events)
+    late.goto(page.url)
+    press_twice(button(page, "Send again"))
+    expect(page.locator(".reply")).to_have_text("ok")
+    press(late, "Send again")
+    say(late, "/help")
+    leave_and_come_back(page)
+    expect(page.locator(".terms")).to_be_visible()
+    assert messages_in(server, chat) == ["go", "go", "/help"]
+
+
+def test_a_double_press_removes_one_queued_message_and_stops_one_turn(page, visit_chat, model):
+    visit_chat()
+    pause = threading.Event()
+    model.script(Reply("one two", pause=pause), calling("bash", command="true"))
+    for text in ("first", "second", "third"):
+        say(page, text)
+    other = second_tab(page)
+    expect(page.locator("#queue li")).to_have_count(2)
+    press_twice(button(page, "Remove").last)
+    expect(other.locator("#queue li")).to_contain_text(["second"])
+    page.reload()
+    leave_and_come_back(page)
+    expect(composer(page)).to_have_value("third")
+    press_twice(button(page, "Stop"))
+    press(page, "Allow once")
+    expect(page.locator(".outcome")).to_have_text("done")
+    pause.set()
+
+
+def test_a_phone_shows_the_whole_of_each_suggested_path(owner_page, open_chat):
+    folder = "packages/storefront/source/components/checkout/payment/methods"
+    chat = open_chat({f"{folder}/card.py": "", f"{folder}/cash.py": ""})
+    page = owner_page(viewport=PHONE)
+    page.goto(f"/chats/{chat.id}")
+    composer(page).fill("@methods")
+    expect(labels := page.locator('[role="option"] > :first-child')).to_have_count(2)
+    assert labels.evaluate_all("all => all.every((one) => one.scrollWidth <= one.clientWidth)")
