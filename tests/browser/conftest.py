@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.steps import REFUSED, two_tabs
 from tests.support import chromium
 from tests.support.pages import Visitor
 
@@ -69,6 +70,11 @@ def owner_page(new_page, server, owner_cookies):
 @pytest.fixture
 def page(owner_page):
     return owner_page()
+
+
+@pytest.fixture
+def tabs(owner_page):
+    return lambda address: two_tabs(owner_page(excused=[REFUSED]), address)
 
 
 @pytest.fixture

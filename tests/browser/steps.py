@@ -38,6 +38,26 @@ def press_twice(locator):
     locator.page.mouse.dblclick(*centre_of(locator), delay=HAND)
 
 
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def shows(page, text):
+    expect(once_loaded(page.get_by_text(text).first)).to_be_visible()
+
+
+def reload_and_go_back(page):
+    page.reload()
+    page.go_back()
+
+
+def two_tabs(first, address):
+    second = first.context.new_page()
+    for tab in (second, first):
+        tab.goto(address)
+    return first, second
+
+
 def accept_invitation(page, link):
     page.goto(link)
     for field in page.locator('[type="password"]').all():

@@ -5,40 +5,13 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import PHONE, REFUSED, once_loaded, press, press_twice
+from tests.browser.steps import PHONE, button, press, press_twice, reload_and_go_back, shows
 from tests.support.files import lay_out, skill_files
-
-
-@pytest.fixture
-def tabs(owner_page):
-    """Opens an address in two tabs."""
-
-    def open(address):
-        first = owner_page(excused=[REFUSED])
-        second = first.context.new_page()
-        for tab in (second, first):
-            tab.goto(address)
-        return first, second
-
-    return open
 
 
 @pytest.fixture
 def project(server, root):
     return server.owner.register(lay_out(root, {"AGENTS.md": "quince"}))
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def shows(page, text):
-    expect(once_loaded(page.get_by_text(text).first)).to_be_visible()
-
-
-def reload_and_go_back(page):
-    page.reload()
-    page.go_back()
 
 
 def recorded(server, kind, path):
