@@ -93,7 +93,7 @@ def set_email(user: User, email: str, *, actor: str, was: str | None = None) -> 
     user.save(update_fields=["email"])
     if email.lower() != before.lower() and apps.is_installed("allauth.socialaccount"):
         apps.get_model("socialaccount.SocialAccount").objects.filter(user=user).delete()
-    record("user.email", actor=actor, user=user.username, email=email, was=before)
+    record("user.email", actor=actor, user=user.username, email=email, was={"email": before})
 
 
 def role_of(user: User) -> SiteRole:
@@ -119,11 +119,11 @@ def require_someone_else(user: User, actor: User) -> None:
 def set_role(user: User, role: SiteRole, *, actor: User, was: str | None = None) -> None:
     require_someone_else(user, actor)
     lock(user)
-    if role == role_of(user):
+    if role == (before := role_of(user)):
         return
-    require_unchanged(f"the role of {user}", role_of(user), was)
+    require_unchanged(f"the role of {user}", before, was)
     give_role(user, role)
-    record("user.role", actor=actor.username, user=user.username, role=role)
+    record("user.role", actor=actor.username, user=user.username, role=role, was={"role": before})
     announce(user.pk)
 
 
@@ -158,10 +158,13 @@ def require_enabled(user: User) -> None:
 
 
 @transaction.atomic
-def issue_link(user: User, purpose: Link.Purpose, *, actor: str) -> str:
-    """The link's path. It ends any earlier link with the same purpose."""
+def issue_link(user: User, purpose: Link.Purpose, *, actor: str, replace: bool = True) -> str:
+    """The link's path. It ends any earlier link with the same purpose, if it may `replace` one."""
+    lock(user)
     if purpose == Link.Purpose.PASSWORD:
         require_enabled(user)
+    if not replace and user.links.filter(purpose=purpose, expires__gt=timezone.now()).exists():
+        raise Conflict(f"no link was made: {user} has meanwhile been given one, which still works")
     secret = secrets.token_urlsafe(32)
     user.links.filter(purpose=purpose).delete()
     expires = timezone.now() + LIFETIMES[purpose]

@@ -29,7 +29,9 @@ def page(
     request: HttpRequest, form: InvitationForm, invited: User | None = None, **context: object
 ) -> HttpResponse:
     if invited:
-        link = actions.issue_link(invited, Link.Purpose.PASSWORD, actor=person(request).username)
+        # A page that showed no link has not asked whether to end one.
+        actor, replace = person(request).username, "showed_no_link" not in request.POST
+        link = actions.issue_link(invited, Link.Purpose.PASSWORD, actor=actor, replace=replace)
         secret = {"invited": invited.username, "link": request.build_absolute_uri(link)}
         if asks_for_redirect(request):
             return redirect_with_secret(request, "people", **secret)
@@ -79,19 +81,13 @@ def change_email(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def change_role(request: HttpRequest, user: User, role: actions.SiteRole) -> None:
-    try:
-        actions.set_role(user, role, actor=person(request), was=request.POST.get("was"))
-    except Conflict as conflict:
-        messages.error(request, f"{capfirst(str(conflict))}.")
-    else:
-        messages.success(request, f"The role of {user} is now {role}.")
+    actions.set_role(user, role, actor=person(request), was=request.POST.get("was"))
+    messages.success(request, f"The role of {user} is now {role}.")
+    if role == "auditor":
+        messages.warning(request, "An auditor's chats are hidden and their approvals do not count.")
 
 
-@never_cache
-@require_POST
-def change_person(request: HttpRequest, user_id: int) -> HttpResponse:
-    admin = admin_behind(request)
-    user = get_object_or_404(User, pk=user_id)
+def apply_change(request: HttpRequest, admin: User, user: User) -> HttpResponse:
     match request.POST.get("change"):
         case "link":
             return page(request, InvitationForm(), invited=user)
@@ -105,3 +101,15 @@ def change_person(request: HttpRequest, user_id: int) -> HttpResponse:
         case _:
             raise BadInput("choose a role or an address, or ask to enable, disable or make a link")
     return redirect("people")
+
+
+@never_cache
+@require_POST
+def change_person(request: HttpRequest, user_id: int) -> HttpResponse:
+    admin = admin_behind(request)
+    user = get_object_or_404(User, pk=user_id)
+    try:
+        return apply_change(request, admin, user)
+    except Conflict as conflict:
+        messages.error(request, f"{capfirst(str(conflict))}.")
+        return redirect("people")

@@ -5,7 +5,7 @@ from typing import Any
 LABELS = {"skill_dirs": "skill folders", "by_admin": "as an admin", "user": "about"}
 # These say most in a list, and need no label there.
 TELLING = (
-    *("comment", "answer", "summary", "user", "role", "label", "rule"),
+    *("comment", "answer", "summary", "user", "role", "email", "label", "rule"),
     *("path", "folder", "chat", "model"),
 )
 

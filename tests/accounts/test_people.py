@@ -100,7 +100,19 @@ def test_only_an_admin_sets_an_address_and_it_is_audited(member, as_owner, signe
         assert User.objects.get(pk=user.pk).email == email
     last = Record.objects.last()
     assert (last.kind, last.actor) == ("user.email", "owner")
-    assert last.details == {"user": "member", "email": "", "was": "a@example.com"}
+    assert last.details == {"user": "member", "email": "", "was": {"email": "a@example.com"}}
+
+
+def test_the_audit_shows_the_old_role_and_address(member, as_owner):
+    change(as_owner, member, "role", role="admin")
+    for email in "a@example.com", "b@example.com":
+        change(as_owner, member, "email", email=email)
+    listed = as_owner.get("/admin/audit/record/", {"q": "member"}).text
+    assert "user → admin" in listed and "a@example.com → b@example.com" in listed
+
+
+def test_making_a_member_an_auditor_says_what_they_lose(member, as_owner):
+    assert "chats are hidden" in change(as_owner, member, "role", role="auditor").text
 
 
 @pytest.mark.parametrize(
