@@ -27,7 +27,9 @@ class RuleForm(PathForm):
             (PathRule.Kind.ASK, "Ask, as usual"),
         ],
     )
-    approvals = forms.IntegerField(min_value=1, max_value=MOST_APPROVALS, initial=2)
+    approvals = forms.IntegerField(
+        min_value=1, max_value=MOST_APPROVALS, initial=2, help_text="Only for “Needs approvals”."
+    )
 
 
 class SeenField(forms.JSONField):

@@ -16,11 +16,20 @@ def approved_by(user_id: int) -> QuerySet[Project]:
     return Project.objects.filter(pk__in=own.values("project"))
 
 
+def under_review() -> QuerySet[Project]:
+    """Those in which someone has asked for a review, or given the first of several approvals."""
+    asked = Exists(ReviewRequest.objects.filter(project=OuterRef("pk")))
+    return Project.objects.filter(Q(state=State.PENDING) | asked)
+
+
 @prepared
 def short_of_approvers() -> QuerySet[Project]:
-    """Those in which someone has asked or approved, and too few approvers exist to finish."""
-    asked = Exists(ReviewRequest.objects.filter(project=OuterRef("pk")))
-    return Project.objects.filter(Q(state=State.PENDING) | asked, approvers_short__gt=0)
+    return under_review().filter(approvers_short__gt=0)
+
+
+def candidates_for(user: User) -> set[Project]:
+    """The projects that a fresh look could put in the user's inbox, or take out of it."""
+    return {*approved_by(user.pk), *(under_review() if user.is_superuser else ())}
 
 
 def inbox_of(user: User) -> list[Project]:

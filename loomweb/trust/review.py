@@ -41,6 +41,7 @@ class Reviewed:
     rule: PathRule | None = None  # one inside the project
     barred: bool = False
     one_decides: bool = True
+    previous_in_one_chat: bool = False  # `previous` has no approval for all chats
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -112,6 +113,7 @@ def review_of(sight: Sight, chat: str = "") -> list[Reviewed]:
                 rule=policy.item_rule(path),
                 barred=policy.bars(path),
                 one_decides=policy.one_decides(path),
+                previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
             )
         )
     return reviewed

@@ -69,6 +69,39 @@ def test_back_keeps_ticks_only_on_the_bytes_that_were_ticked(page, project, root
     expect(page.get_by_role("button", name="Approve 0 items")).to_be_disabled()
 
 
+def test_a_new_visit_keeps_the_ticks_but_is_not_filtered(server, page, root):
+    for number in range(6):
+        lay_out(root, skill_files(f"s{number}"))
+    review = f"/projects/{server.owner.register(root)}/review"
+    page.goto(review)
+    once_loaded(page.get_by_role("checkbox", name="s0")).uncheck()
+    page.get_by_label("Filter the items").fill("s5")
+    page.reload()
+    expect(page.get_by_role("button", name="Approve 1 item")).to_be_visible()
+    page.goto("/inbox")
+    page.locator(f'.button[href="{review}"]').click(delay=HAND)
+    expect(page.get_by_role("button", name="Approve 5 items")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("button", name="Approve 5 items")).to_be_visible()
+
+
+def test_the_inbox_drops_a_decided_project_after_back_and_in_another_tab(page, project):
+    page.goto("/inbox")
+    other = second_tab(page)
+    link = f'.button[href="/projects/{project}/review"]'
+    expect(other.locator(link)).to_have_text("Review 2 items")
+    press_twice(page.locator(link))
+    press(page, "Approve 2 items")
+    expect(page.get_by_text("All of it is approved")).to_be_visible()
+    expect(other.locator(link)).to_have_count(0)
+    page.go_back()
+    for look_again in (page.go_back, page.reload):
+        look_again()
+        expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
+        expect(page.locator(link)).to_have_count(0)
+    expect(history(page, project)).to_have_count(1)
+
+
 def test_a_refused_decision_keeps_its_choice_and_a_reload_sends_nothing(
     server, owner_page, project, root
 ):

@@ -58,6 +58,9 @@ def test_the_database_and_the_store_open_whole(new_server, model, sample, tmp_pa
     member.submit("/sign-in", username="member", password=PASSWORD)
     assert "samphire" in member.get(f"/chats/{chat}").text
     assert "sloe" in member.get(f"/projects/{project['id']}/compare?path=AGENTS.md").text
+    history = member.get(f"/projects/{project['id']}/history").text
+    assert all(words in history for words in ("First", "Second", "withdrew"))
+    assert member.get(f"/projects/{project['id']}/review").text.count("Approved by owner") == 2
     assert "import." not in server.run("audit", "export").stdout
 
 

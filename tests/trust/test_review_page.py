@@ -11,7 +11,7 @@ from loomweb.chat.models import Chat
 from loomweb.trust.actions import decisions, projects
 from loomweb.trust.inbox import inbox_of
 from loomweb.trust.mirror import look
-from loomweb.trust.models import Role
+from loomweb.trust.models import Project, Role
 from tests.support.files import lay_out, skill_files
 
 NOTES, TANSY = BOTH = ["AGENTS.md", ".loom/skills/tansy"]
@@ -137,6 +137,10 @@ def test_an_approval_for_one_chat_shows_and_a_change_is_compared_with_it(cast, r
     lay_out(cast.root, {NOTES: "sloe"})
     assert "What changed" in reader.reads()
     assert "-quince" in reader.get(f"/api/projects/{cast.id}/review").json()["items"][0]["diff"]
+    assert "approved for one chat only" in reader.reads()
+    cast.decide()
+    lay_out(cast.root, {NOTES: "rowan"})
+    assert "approved for one chat only" not in reader.reads()
 
 
 def test_this_chat_is_offered_only_to_the_chats_author(cast, reader):
@@ -196,6 +200,13 @@ def test_a_request_that_too_few_approvers_can_meet_reaches_the_admins(cast, read
     add_user("second", actor="test")
     projects.set_member(cast.admin, cast.id, "second", Role.APPROVER)
     assert inbox_of(cast.admin) == []
+
+
+def test_an_admins_inbox_looks_again_at_projects_that_are_not_theirs(cast, reader):
+    projects.configure(cast.approver, cast.id, required_approvals=2)
+    decisions.request_review(cast.member, cast.id, "Please")
+    Project.objects.update(approvers_short=0)  # as a migration leaves it
+    assert "Please" in reader.reads("/inbox", cast.admin)
 
 
 def test_a_request_when_nothing_waits_is_not_called_sent(cast, reader):

@@ -28,7 +28,7 @@ from loomweb.trust.actions import moving
 from loomweb.trust.actions import projects as actions
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
-from loomweb.trust.inbox import approved_by, inbox_of
+from loomweb.trust.inbox import candidates_for, inbox_of
 from loomweb.trust.mirror import Sight, look
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
@@ -194,6 +194,6 @@ def remove_project(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def inbox(request: HttpRequest) -> HttpResponse:
     user = person(request)
-    for project in approved_by(user.pk):
+    for project in candidates_for(user):
         look(project.pk)
     return render(request, "trust/inbox.html", {"projects": inbox_of(user)})

@@ -42,11 +42,14 @@ export function restoreDraft() {
   if (!draft || wasRecorded) return;
   const [ticked, unticked] = [new Set(draft.ticked), new Set(draft.unticked)];
   for (const tick of ticks) tick.checked = ticked.has(tick.dataset.version) || (tick.checked && !unticked.has(tick.value));
-  if (filter) filter.value = draft.filter;
+  // Whoever comes anew, as from the inbox, must see what waits.
+  const cameAnew = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  if (filter && !cameAnew) filter.value = draft.filter;
   if (form && draft.comment) form.elements.comment.value = draft.comment;
   // A choice that is no longer offered must not turn into a wider one.
   const choice = document.getElementById(`choice-${draft.choice}`) ?? document.getElementById("choice-no");
   if (draft.choice && choice) choice.checked = true;
+  if (cameAnew) saveDraft();
 }
 
 form?.addEventListener("submit", () => saveDraft({ sent: true }));
