@@ -32,6 +32,7 @@ PASSED_ON = (
 UNSEEN = {"usage", "cleared"}
 PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
 TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob")
+SHORT_LINES, SHORT_CHARACTERS = 4, 200  # a command that is taken in at a glance
 # How the result of a call that did not succeed begins. A command's own output comes after that.
 OUTCOMES = {
     f"exit status {shell.STOPPED}{shell.WHY_STOPPED}": "stopped",
@@ -59,12 +60,26 @@ def shown(event: dict[str, Any]) -> dict[str, Any]:
                 (str(arguments[k]) for k in TITLE_ARGUMENTS if arguments.get(k)), ""
             )
             event["listed"] = [(key, as_text(value)) for key, value in arguments.items()]
+        case "permission_request":
+            event |= extent_of(event.get("command", ""), event.get("diff", ""))
         case "tool_result":
             passed_on["outcome"] = outcome_of(event["text"]) if event.get("failed") else "done"
         case unseen if unseen in UNSEEN:
             return passed_on
     return passed_on | {
         "html": get_template(f"chat/events/{event['type']}.html").render(event).strip()
+    }
+
+
+def extent_of(command: str, diff: str) -> dict[str, int]:
+    """Only a part of a long request is in view beside its buttons, so it says how much there is."""
+    lines = command.count("\n") + 1
+    is_long = lines > SHORT_LINES or len(command) > SHORT_CHARACTERS
+    hunks = diff.partition("\n@@ ")[2]
+    return {
+        "lines": lines if is_long else 0,
+        "added": hunks.count("\n+"),
+        "removed": hunks.count("\n-"),
     }
 
 

@@ -88,6 +88,32 @@ def test_a_double_press_answers_one_request_and_the_next_arrives_disabled(
     assert answers_in(server, chat) == ["deny", "once"]
 
 
+@pytest.mark.parametrize("options", [{}, {"viewport": PHONE}], ids=["desk", "phone"])
+def test_deny_is_in_one_place_in_every_kind_of_request_and_a_long_one_gives_its_size(
+    owner_page, open_chat, model, options
+):
+    page, chat = owner_page(**options), open_chat({"notes": "-- old\n"})
+    page.goto(f"/chats/{chat.id}")
+    model.script(
+        touching("one", text=SCREENFULS),
+        calling("edit_file", path="notes", old_string="-- old\n", new_string="++ new\n" * 80),
+        calling("bash", command="touch two" + "\n" * 70 + "ls", network=True),
+    )
+    say(page, "go")
+    places = set()
+    for words in ("touch one", "80 lines added, 1 removed.", "has 71 lines and 81 characters."):
+        expect(page.locator(".call > .request").get_by_text(words)).to_be_in_viewport()
+        if "added" in words:
+            expect(page.get_by_role("heading", name="Edit notes")).to_be_in_viewport(ratio=1)
+        expect(deny := button(page, "Deny")).to_be_enabled()
+        place = centre_of(deny)
+        places.add(place)
+        page.mouse.click(*place, delay=HAND)
+    expect(page.locator(".outcome")).to_have_text(["denied"] * 3)
+    for place in places:
+        assert place == pytest.approx(min(places), abs=2)
+
+
 def test_a_request_waits_for_the_end_of_a_press_that_began_before_it(page, visit_chat, model):
     page.clock.install()
     chat = visit_chat()
