@@ -3,10 +3,11 @@
 import pytest
 
 from loomweb.audit.actions import record
+from loomweb.audit.models import Record
 from loomweb.audit.verify import verify
 from loomweb.chat.actions import create_chat
-from loomweb.trust.actions import projects
-from loomweb.trust.models import Role
+from loomweb.trust.actions import projects, rules
+from loomweb.trust.models import PathRule, Role
 from tests.support.files import lay_out
 
 RECORDS = "/admin/audit/record/"
@@ -77,6 +78,13 @@ def test_a_change_shows_its_old_and_new_values(cast, panel):
     assert "member → approver" in listed.text and "required approvals: 1 → 2" in listed.text
     page = panel.get(listed.context["cl"].result_list[0].get_absolute_url()).text
     assert "1 → 2" in page and ".loom/skills → a, b" in page
+
+
+def test_a_changed_rule_shows_its_old_values(cast, panel, root):
+    rules.set_rule(cast.admin, str(root), PathRule.Kind.APPROVALS, 3)
+    rules.set_rule(cast.admin, str(root), PathRule.Kind.ASK)
+    page = panel.get(Record.objects.filter(kind="rule.set").last().get_absolute_url()).text
+    assert "approvals → ask" in page and "3 → 1" in page
 
 
 def test_a_change_that_a_release_recorded_reads_well_and_verifies(panel):
