@@ -71,10 +71,6 @@ def centre_of(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def second_tab(page):
     tab = page.context.new_page()
     tab.goto(page.url)

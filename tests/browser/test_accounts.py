@@ -64,6 +64,19 @@ def secret_on(page):
     return once_loaded(page.locator("[data-secret]")).inner_text()
 
 
+def slow_down(page):
+    """So that the second half of a double press comes before the answer to the first."""
+    conditions = {
+        "offline": False,
+        "latency": 400,
+        "downloadThroughput": -1,
+        "uploadThroughput": -1,
+    }
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    session.send("Network.emulateNetworkConditions", conditions)
+
+
 def fill_passwords(page, *passwords):
     for field, text in zip(page.locator('[type="password"]').all(), passwords, strict=True):
         field.fill(text)
@@ -78,6 +91,9 @@ def test_an_invitation_is_made_once_and_its_link_works(tabs, server, name, recor
     first, second = tabs("/people")
     second.get_by_label("Username").fill(name.upper())
     first.get_by_label("Username").fill(name)
+    posts = []
+    first.on("request", lambda request: request.method == "POST" and posts.append(request))
+    slow_down(first)
     press_twice(button(first, "Invite"))
     link = secret_on(first)
     first.reload()
@@ -87,7 +103,7 @@ def test_an_invitation_is_made_once_and_its_link_works(tabs, server, name, recor
     shows(second, f"there is already a user {name}")
     expect(second.get_by_label("Username")).to_have_value(name.upper())
     assert Visitor(server.url).get(link).is_success
-    assert len(recorded("user.invited")) == 1
+    assert len(posts) == len(recorded("user.invited")) == 1
 
 
 def test_a_new_link_ends_no_other_without_a_question(cookies, tabs, server, name, recorded):

@@ -11,6 +11,7 @@ from loomweb.errors import Conflict
 from loomweb.trust import store
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.actions.projects import require_free
+from loomweb.trust.actions.rules import save_rule
 from loomweb.trust.mirror import Change, Sight, changing, import_edit, look, offer_of, stored_entry
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.places import project_path
@@ -74,15 +75,7 @@ def carry_rules(user: User, old: Path, new: Path) -> None:
         rule, path = rule_for(str(place)), str(new / place.relative_to(old))
         if rule and strictness(rule) > strictness(rule_for(path)):
             require_admin(user, f"move a project away from a rule ({rule})")
-            values = {"kind": rule.kind, "approvals": rule.approvals}
-            PathRule.objects.update_or_create(path=path, defaults=values)
-            record(
-                "rule.set",
-                actor=user.username,
-                project=path,
-                rule=rule.kind,
-                approvals=rule.approvals,
-            )
+            save_rule(user, path, rule.kind, rule.approvals)
 
 
 def strictness(rule: PathRule | None) -> float:

@@ -20,17 +20,20 @@ def set_rule(user: User, typed: str, kind: PathRule.Kind, approvals: int = 1) ->
         approvals = 1
     if not 1 <= approvals <= MOST_APPROVALS:
         raise BadInput(f"approvals is {approvals}: give 1 to {MOST_APPROVALS}")
-    with transaction.atomic():
-        values = {"kind": kind, "approvals": approvals}
-        old = PathRule.objects.filter(path=path).first()
-        rule, _ = PathRule.objects.update_or_create(path=path, defaults=values)
-        now = {"rule": kind, "approvals": approvals}
-        before = {"rule": old.kind, "approvals": old.approvals} if old else now
-        was = {key: value for key, value in before.items() if value != now[key]}
-        record(
-            "rule.set", actor=user.username, project=path, rule=kind, approvals=approvals, was=was
-        )
+    rule = save_rule(user, path, kind, approvals)
     look_again(projects_under(path))
+    return rule
+
+
+@transaction.atomic
+def save_rule(user: User, path: str, kind: str, approvals: int) -> PathRule:
+    old = PathRule.objects.filter(path=path).first()
+    values = {"kind": kind, "approvals": approvals}
+    rule, _ = PathRule.objects.update_or_create(path=path, defaults=values)
+    now = {"rule": kind, "approvals": approvals}
+    before = {"rule": old.kind, "approvals": old.approvals} if old else now
+    was = {key: value for key, value in before.items() if value != now[key]}
+    record("rule.set", actor=user.username, project=path, rule=kind, approvals=approvals, was=was)
     return rule
 
 
