@@ -12,10 +12,10 @@ from loomweb.trust import store
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.actions.projects import require_free
 from loomweb.trust.actions.rules import save_rule
-from loomweb.trust.mirror import Change, Sight, changing, import_edit, look, offer_of, stored_entry
+from loomweb.trust.mirror import Change, Sight, changing, import_edit, look, stored_entry
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.places import project_path
-from loomweb.trust.tally import policy_of, rule_for
+from loomweb.trust.tally import offer_of, policy_of, rule_for
 
 
 def move(user: User, project_id: int, typed: str) -> Sight:
