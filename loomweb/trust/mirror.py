@@ -7,7 +7,7 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -171,7 +171,7 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
     # An old copy of the file must not turn our own `true` into approval of what came later.
     if project.own_entries.filter(entry=entry).exclude(offer_digest=offer.digest).exists():
         return
-    about = {"actor": store.NAME, "offer_digest": offer.digest}
+    about: dict[str, Any] = {"actor": store.NAME, "offer_digest": offer.digest}
     if verdict:
         items = may_load_unread(project, policy, offer)
         project.refused = False

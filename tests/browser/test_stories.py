@@ -134,10 +134,10 @@ def test_a_team_approves_together_and_an_admin_traces_and_withdraws(
     admin.goto("/admin/")
     admin.locator("summary").first.click()
     press(admin, ".loom/skills/release", "link")
-    expect(admin.get_by_role("region", name="Decisions").locator("td:nth-child(4)")).to_have_text(
+    expect(admin.get_by_role("table", name="Decisions").locator("td:nth-child(4)")).to_have_text(
         ["approver", "owner"]
     )
-    expect(admin.get_by_role("region", name="Turns").locator("td:nth-child(4)")).to_have_text(
+    expect(admin.get_by_role("table", name="Turns").locator("td:nth-child(4)")).to_have_text(
         ["member"]
     )
     expect(admin.locator(".diff .added")).to_contain_text("make upload")
