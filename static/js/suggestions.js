@@ -56,7 +56,7 @@ export class Suggestions {
     const rows = options.map(({ label, path, hint, choose }, index) =>
       element(
         "div",
-        { id: `${this.list.id}-${index}`, role: "option", onclick: choose },
+        { id: `${this.list.id}-${index}`, role: "option", "aria-label": path, onclick: choose },
         path ? pathLabel(path) : element("span", {}, label),
         element("span", { class: "muted truncate" }, hint),
       ),

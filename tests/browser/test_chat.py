@@ -228,7 +228,7 @@ def test_the_palette_and_resume_find_chats_and_run_commands(page, visit_chat):
     page.keyboard.type("/help")
     expect(page.get_by_role("option", selected=True)).to_contain_text("/help")
     page.keyboard.press("Enter")
-    expect(page.locator(".output")).to_be_visible()
+    expect(page.locator(".terms")).to_be_visible()
     say(page, "/resume mugwort")
     page.get_by_role("option", name="plant mugwort").click()
     expect(page).to_have_url(re.compile(first.id))

@@ -117,7 +117,7 @@ def test_a_double_press_runs_a_skill_once_and_sends_a_message_once(server, page,
     leave_and_come_back(page)
     expect(page.get_by_role("switch")).not_to_be_checked()
     say(page, "/help")
-    expect(other.locator(".terms")).to_be_visible()
+    expect(other.locator("#events")).to_contain_text("/compact")
     assert messages_in(server, chat) == ["/skill:ship", "/skill:ship", "go", "/help"]
 
 
