@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
-from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
@@ -17,12 +16,10 @@ http: Any = get_asgi_application()
 
 
 async def lifespan(scope: Any, receive: Receive, send: Send) -> None:
-    if settings.REDIS_URL:
-        engine = import_module("loomweb.chat.cluster").web_process()
-    else:
-        engine = import_module("loomweb.chat.engine").in_one_process()
+    # An app's modules can be imported only once Django is set up.
+    serving = import_module("loomweb.chat.turns.dispatch").while_serving()
     await receive()
-    async with engine:
+    async with serving:
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await send({"type": "lifespan.shutdown.complete"})

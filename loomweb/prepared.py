@@ -44,7 +44,9 @@ def prepared(build: Callable[P, models.QuerySet[Any, Row]]) -> Callable[P, list[
         return queryset, compiler, sql, parameters, converters
 
     @wraps(build)
-    def run(*arguments: P.args, **unused: P.kwargs) -> list[Row]:
+    def run(*arguments: P.args, **keywords: P.kwargs) -> list[Row]:
+        if keywords:
+            raise TypeError(f"{build.__name__} takes its arguments by position")
         if any(isinstance(value, int) and abs(value) >= 2**63 for value in arguments):
             return []
         queryset, compiler, sql, parameters, converters = compiled(*map(type, arguments))

@@ -13,7 +13,7 @@ from loomweb.agent.events import PermissionRequest, ToolCall, ToolResult
 from loomweb.agent.host import Host
 from loomweb.agent.progress import this_turn
 from loomweb.agent.repairs.values import choices, schema_of
-from loomweb.agent.tool import Preview, Tool
+from loomweb.agent.tool import Tool
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.workspace import ToolError, Workspace
 
@@ -73,28 +73,46 @@ def usage_of(tool: Tool[Any, Any]) -> str:
 async def get_permission(
     call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace, host: Host
 ) -> None:
+    def plain_request() -> PermissionRequest:
+        shown = json.dumps(call.arguments, indent=2)
+        return PermissionRequest(
+            call=call.call, name=tool.name, summary=f"Use {tool.name}", command=shown
+        )
+
     async def request_now() -> PermissionRequest:
-        if await host.read_only():
-            raise ToolError("this chat is read-only: say what you would do instead")
-        preview = Preview(f"Use {tool.name}", command=json.dumps(call.arguments, indent=2))
-        if tool.preview:
-            # With the instructions as they are now: an approval may have been withdrawn.
-            now = replace(workspace, instructions=await host.instructions(), reach=host.reach)
+        if tool.preview is None:
+            return plain_request()
+        # With the instructions as they are now: an approval may have been withdrawn.
+        now = replace(workspace, instructions=await host.instructions(), reach=host.reach)
+        try:
             preview = await asyncio.to_thread(tool.preview, arguments, now)
+        except (ToolError, OSError):
+            await may_run(plain_request(), host)  # a refusal spares the model a useless repair
+            raise
         return PermissionRequest(call=call.call, name=tool.name, **vars(preview))
 
     # After a restart the request is in the log already.
     logged = (e for e in this_turn(host.events) if isinstance(e, PermissionRequest))
-    asked = next((request for request in logged if request.call == call.call), None)
-    request = asked or await request_now()
-    if not (asked or request.always_asks) and await host.granted(request.grant or tool.name):
-        return
+    request = next((request for request in logged if request.call == call.call), None)
+    if request is None:
+        request = await request_now()
+        if await may_run(request, host):
+            return
     answer = await host.ask(request)
     if answer.answer == "deny":
         raise Denied(f"{DENIED}\nThe user says: {answer.note}" if answer.note else DENIED)
-    if await request_now() != request:
+    await may_run(current := await request_now(), host)
+    if current != request:
         changed = "the file has changed since its diff" if request.diff else CHANGED_TERMS
         raise ToolError(f"{changed} was shown, so nothing was done")
+
+
+async def may_run(request: PermissionRequest, host: Host) -> bool:
+    """Whether it may without asking. A refusal raises."""
+    verdict = await host.decide(request)
+    if verdict.effect == "refuse":
+        raise ToolError(verdict.reason)
+    return verdict.effect == "run"
 
 
 async def result_of(

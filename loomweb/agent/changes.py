@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult, Undone
-from loomweb.agent.host import Reach
+from loomweb.agent.reach import Reach
 from loomweb.agent.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.agent.writing import remove_file, replace_file, replace_with_link

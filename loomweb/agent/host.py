@@ -1,28 +1,21 @@
 """All that the agent is given for a turn. It knows nothing else of the server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
+from loomweb.agent.reach import Reach
+from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
 
 Stream = Literal["text", "reasoning", "output"]
 
 
 @dataclass(frozen=True)
-class Reach:
-    """The paths that a chat's tools may and may not touch. All are absolute and real."""
-
-    root: Path
-    snapshots: Path  # where the agent keeps what /undo needs
-    added: tuple[Path, ...] = ()  # from /add-dir: readable, never writable
-    private: tuple[Path, ...] = ()  # the server's own folders, and other people's projects
-    toolchains: tuple[Path, ...] = ()  # shown read-only in the sandbox
-    author: str = "loom"  # for commits, where git knows no name
-    team: bool = False
-    unsandboxed: bool = True  # whether `bash` may run where no sandbox works
+class Verdict:
+    effect: Literal["refuse", "ask", "run"]
+    reason: str = ""  # of a refusal, for the model
 
 
 class Host(Protocol):
@@ -34,8 +27,7 @@ class Host(Protocol):
         """The chat's log from its last `cleared` event on, with all that was emitted since."""
 
     @property
-    def output_schema(self) -> Mapping[str, Any] | None:
-        """A JSON Schema for the `submit_result` tool, which exists only if there is one."""
+    def tools(self) -> Tools: ...
 
     @property
     def effort(self) -> str:
@@ -50,10 +42,8 @@ class Host(Protocol):
     def stream(self, stream: Stream, text: str) -> None:
         """Shows a piece of the reply, or of a command's output. The next `emit` supersedes it."""
 
-    async def read_only(self) -> bool: ...
-
-    async def granted(self, tool: str) -> bool:
-        """Whether an earlier `chat` answer for this tool, or a request's `grant`, still stands."""
+    async def decide(self, request: PermissionRequest) -> Verdict:
+        """What becomes of a gated call, as the chat stands now."""
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         """Logs the request, unless the log holds it already, and waits for its answer."""

@@ -12,7 +12,7 @@ from loomweb.agent.progress import (
     this_turn,
     tools_closed,
 )
-from loomweb.agent.toolbox import Tools, tools_for
+from loomweb.agent.toolbox import Tools
 from loomweb.agent.workspace import Workspace
 from loomweb.instructions.offer import trouble_with
 from loomweb.providers.protocol import Finished, Model
@@ -25,7 +25,7 @@ async def run_turn(host: Host, model: Model) -> Reason:
     """Goes on from wherever the log stands. A failing model raises `ModelError`."""
     abilities = await model.abilities()
     asking = Asking(host, model, abilities)
-    all_tools = tools_for(host.output_schema) if abilities.tools else {}
+    all_tools = host.tools if abilities.tools else {}
     room = min(RESULT_CHARACTERS, abilities.context)  # a quarter of the context
     written: set[bytes] = set()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loomweb.agent.git import Git, joined, split
-from loomweb.agent.host import Reach
+from loomweb.agent.reach import Reach
 from loomweb.agent.workspace import Prefixes, ToolError, content_of
 
 LARGEST_FILE = 8 * 1024 * 1024
@@ -123,8 +123,8 @@ class Snapshots:
             # A file that merely came into sight, or left it, was neither added nor deleted.
             if not (is_unseen(path, before) if status == "A" else is_unseen(path, after)):
                 states = (
-                    f"{old_mode} {old}" * (status != "A"),
-                    f"{new_mode} {new}" * (status != "D"),
+                    ABSENT if status == "A" else f"{old_mode} {old}",
+                    ABSENT if status == "D" else f"{new_mode} {new}",
                 )
                 edits.append(Edit(path, *states))
         return edits

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from loomweb.agent.host import Reach
 from loomweb.agent.names import composed, look_alikes, names_in
+from loomweb.agent.reach import Reach
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.instructions.nofollow import open_file

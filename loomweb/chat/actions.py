@@ -13,13 +13,14 @@ from loomweb import prepared
 from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.audit.actions import record
-from loomweb.chat import archive, limits, log, model_choice, queries
+from loomweb.chat import archive, limits, log, model_choice, queries, transitions
 from loomweb.chat.access import chat_for
 from loomweb.chat.bus import bus, chat_topic, user_topic
+from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, QueuedMessage, State
 from loomweb.chat.news import Changed
 from loomweb.chat.setup import why_not_added
-from loomweb.chat.signals import message_queued
+from loomweb.chat.turns import dispatch, states
 from loomweb.errors import BadInput, Conflict, NotAllowed, TooFast
 from loomweb.instructions.text import storable
 from loomweb.instructions.typed_paths import require_directory, typed_path
@@ -128,7 +129,7 @@ def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
         prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key)])
         if chat.state != State.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
-    transaction.on_commit(lambda: message_queued.send(Chat, chat_id=chat_id))
+    transaction.on_commit(lambda: dispatch.start_turns(chat_id))
 
 
 def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
@@ -136,15 +137,14 @@ def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
     with log.changing(chat_id) as chat:
         if not chat.queue.filter(id=message_id).delete()[0]:
             raise Conflict("That message is no longer in the queue.")
-        chat.stopping &= chat.state != State.IDLE
+        states.forget_early_stop(chat)
         bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
 
 
 def stop(user: User, chat_id: UUID) -> None:
     chat_for(user, chat_id, write=True)
     with log.changing(chat_id) as chat:
-        # A stop may overtake the start of the turn that it is meant for.
-        chat.stopping = chat.state != State.IDLE or chat.queue.exists()
+        states.wish_to_stop(chat)
 
 
 def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "") -> None:
@@ -162,23 +162,8 @@ def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "")
             answer = "once"
         if answer == "chat":
             chat.grants = sorted({*chat.grants, request.name, request.grant or request.name})
-        chat.asking = ""
-        log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
-
-
-def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer) -> None:
-    log.append(chat, [answer])
-    record(
-        "permission",
-        actor=chat.author.username,
-        project=chat.project.path,
-        chat=str(chat.id),
-        tool=request.name,
-        summary=request.summary,
-        command=request.command,
-        answer=answer.answer,
-        note=answer.note,
-    )
+        states.answer(chat)
+        transitions.log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
 
 
 def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") -> Chat:
@@ -214,7 +199,7 @@ def fork_title(source: Chat) -> str:
     return next(title for title in titles if title not in taken)
 
 
-def import_chat(user: User, project_id: int, title: str, events: list[log.Logged]) -> Chat:
+def import_chat(user: User, project_id: int, title: str, events: list[Logged]) -> Chat:
     project = project_for(user, project_id, Role.MEMBER)
     chat = Chat(project=project, author=user, title=title[:TITLE_LENGTH])
     save_with_log(chat, events)
@@ -222,7 +207,7 @@ def import_chat(user: User, project_id: int, title: str, events: list[log.Logged
 
 
 @transaction.atomic
-def save_with_log(chat: Chat, events: list[log.Logged]) -> None:
+def save_with_log(chat: Chat, events: list[Logged]) -> None:
     """A turn that the events leave open is closed."""
     chat.last_seq = len(events)
     chat.save(force_insert=True)

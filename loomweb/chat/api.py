@@ -13,6 +13,7 @@ from loomweb.agent.listing import files_under
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.chat import actions, archive, log
 from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.logged import Logged
 from loomweb.chat.model_choice import name_for
 from loomweb.chat.model_survey import ModelState, state_of
 from loomweb.chat.models import Chat
@@ -59,7 +60,7 @@ class SkillPreview(Schema):
     files: list[str]
 
 
-def as_seen_by(request: HttpRequest, chat: Chat, events: list[log.Logged]) -> list[log.Logged]:
+def as_seen_by(request: HttpRequest, chat: Chat, events: list[Logged]) -> list[Logged]:
     is_author = chat.author_id == request.user.pk
     return events if is_author else [logged.for_reader() for logged in events]
 

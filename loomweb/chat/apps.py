@@ -7,4 +7,6 @@ class ChatConfig(AppConfig):
     name = "loomweb.chat"
 
     def ready(self) -> None:
+        # Both register their functions as they are imported.
+        import_module("loomweb.chat.commands")
         import_module("loomweb.chat.receivers")

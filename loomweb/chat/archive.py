@@ -12,6 +12,7 @@ from django.conf import settings
 
 from loomweb.chat import log
 from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.news import Trouble
 from loomweb.errors import BadInput
@@ -74,9 +75,9 @@ def remove(chat_id: UUID) -> None:
         path.unlink(missing_ok=True)
 
 
-def read(content: bytes) -> tuple[dict[str, Any], list[log.Logged]]:
+def read(content: bytes) -> tuple[dict[str, Any], list[Logged]]:
     """The header and the events. Damage is refused, never skipped."""
-    number, events = 1, list[log.Logged]()
+    number, events = 1, list[Logged]()
     try:
         first, *rest = lines_of(decode(content).rstrip())
         header = json.loads(first)
@@ -85,7 +86,7 @@ def read(content: bytes) -> tuple[dict[str, Any], list[log.Logged]]:
         header = {key: storable(header[key]) for key in ("project", "title")}
         for number, line in enumerate(rest, 2):
             fields = json.loads(line)
-            events.append(log.Logged(fields["seq"], fields["type"], storable(line)))
+            events.append(Logged(fields["seq"], fields["type"], storable(line)))
             events[-1].event()
             if fields["seq"] != number - 1:
                 raise BadInput(f"event {number - 1} is missing from the file")

@@ -2,8 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
@@ -14,16 +13,13 @@ from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Status
 
 from loomweb.chat.database import in_database
-from loomweb.chat.engine import sweeping
 from loomweb.chat.redis_link import linked
-from loomweb.chat.runner import Runner, unattended_chats
-from loomweb.chat.signals import message_queued
+from loomweb.chat.runner import runner, sweeping
+from loomweb.chat.turns.states import unattended_chats
 
 HEARTBEAT_SECONDS = 2
 DEAD_AFTER_SECONDS = 15
 JOB = "job:"
-
-runner = Runner()
 
 
 @app.task(name="drain_chat", pass_context=True)
@@ -31,18 +27,11 @@ async def drain_chat(context: JobContext, chat_id: str) -> None:
     await asyncio.shield(runner.start(UUID(chat_id), f"{JOB}{context.job.id}"))
 
 
-def hand_over(chat_id: UUID, **kwargs: object) -> None:
+def hand_over(chat_id: UUID) -> None:
     """The job takes no lock, since one that waits for a lock waits for the next poll too."""
     # If this fails, the message is in the chat's queue all the same, and a sweep finds it.
     with suppress(AlreadyEnqueued, ConnectorException), transaction.atomic():
         drain_chat.configure(queueing_lock=str(chat_id)).defer(chat_id=str(chat_id))
-
-
-@asynccontextmanager
-async def web_process() -> AsyncIterator[None]:
-    message_queued.connect(hand_over)
-    async with linked():
-        yield
 
 
 def is_dead(token: str) -> bool:

@@ -1,77 +1,33 @@
-"""Slash commands. A new one is a function with `@command`."""
+"""The built-in slash commands. A new one is a function with `@command`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from loomweb.agent import changes
 from loomweb.agent.compaction import compact
 from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
 from loomweb.agent.history import request_tokens
 from loomweb.agent.requests import described, request_for
-from loomweb.agent.toolbox import tools_for
 from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
 from loomweb.chat.database import in_database
-from loomweb.chat.messages import RETRY, SKILL, command_in
+from loomweb.chat.messages import RETRY, SKILL
+from loomweb.chat.turn import Turn
+from loomweb.chat.turns.slash import COMMANDS as COMMANDS
+from loomweb.chat.turns.slash import Handler as Handler
+from loomweb.chat.turns.slash import SlashCommand as SlashCommand
+from loomweb.chat.turns.slash import command as command
+from loomweb.chat.turns.slash import run as run
+from loomweb.chat.turns.slash import why_not_loaded as why_not_loaded
 from loomweb.errors import BadInput, NotAllowed
 from loomweb.instructions.notices import context_line, warnings_for
-from loomweb.instructions.skill_file import skill_name
 from loomweb.instructions.text import shortened
 from loomweb.providers.protocol import Abilities, ModelError
 from loomweb.trust.access import role_of
 from loomweb.trust.models import Role
 
-if TYPE_CHECKING:
-    from loomweb.chat.turn import Turn
-
-Handler = Callable[["Turn", str], Awaitable[list[Event]]]
-
 ASSUMED = Abilities(context=32768)  # for /context while the model is down
 RESUMABLE = 20  # chats that /resume lists
-
-
-@dataclass(frozen=True)
-class SlashCommand:
-    name: str
-    hint: str
-    description: str
-    run: Handler
-
-
-COMMANDS: dict[str, SlashCommand] = {}
-
-
-def command(name: str, description: str, hint: str = "") -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        COMMANDS[name] = SlashCommand(name, hint, description, handler)
-        return handler
-
-    return register
-
-
-async def run(text: str, turn: "Turn") -> tuple[Reason, list[Event]]:
-    typed = command_in(text)
-    assert typed
-    await turn.instructions()  # refuses an author who lost access while this was queued
-    if known := COMMANDS.get(typed.name.lower()):
-        said = await known.run(turn, typed.argument)
-        return ("stopped" if turn.work and turn.work.cancelled() else "done"), said
-    why = f'unknown command "{typed.name[:80]}" — try /help'
-    if typed.name.lower().startswith(SKILL):
-        why = why_not_loaded(skill_name(typed.name[len(SKILL) :]), turn) or why
-    return "done", [Notice(text=why, kind="warning")]
-
-
-def why_not_loaded(name: str, turn: "Turn") -> str:
-    """An unapproved skill gets the answer of one that does not exist."""
-    if name not in turn.narrowed.all_skills:
-        return ""
-    if name not in turn.narrowed.skills:
-        return f"skill {name} is switched off in this chat"
-    return f"skill {name} is for the model alone to load"
 
 
 def output(*lines: str) -> list[Event]:
@@ -79,8 +35,8 @@ def output(*lines: str) -> list[Event]:
 
 
 @command("/help", "list the commands and skills")
-async def show_help(turn: "Turn", argument: str) -> list[Event]:
-    skills = [skill for skill in turn.narrowed.skills.values() if skill.user_invocable]
+async def show_help(turn: Turn, argument: str) -> list[Event]:
+    skills = [skill for skill in turn.host.narrowed.skills.values() if skill.user_invocable]
     rows = [(f"{c.name} {c.hint}".strip(), c.description) for c in COMMANDS.values()]
     width = max(len(usage) for usage, _ in rows)
     for skill in skills:
@@ -92,68 +48,70 @@ async def show_help(turn: "Turn", argument: str) -> list[Event]:
 
 
 @command("/clear", "have the model forget this chat so far")
-async def clear(turn: "Turn", argument: str) -> list[Event]:
+async def clear(turn: Turn, argument: str) -> list[Event]:
     return [Cleared(), Notice(text="Cleared: the model no longer sees what came before.")]
 
 
 @command("/compact", "replace the history with a summary")
-async def compact_history(turn: "Turn", argument: str) -> list[Event]:
+async def compact_history(turn: Turn, argument: str) -> list[Event]:
     said: list[Event] = []
 
     async def work() -> Reason:
-        model, before = await turn.model(), len(turn.events)
-        if await compact(turn, model, recent=None):
+        model, before = await turn.host.model(), len(turn.host.events)
+        if await compact(turn.host, model, recent=None):
             context = (await model.abilities()).context
-            request = request_for(turn.events, turn.narrowed, tools_for(), context)
+            request = request_for(turn.host.events, turn.host.narrowed, turn.host.tools, context)
             said.append(Usage(tokens=request_tokens(request), context=context))
             said.append(Notice(text=f"Compacted to ~{request_tokens(request):,} tokens."))
-        elif len(turn.events) == before:
+        elif len(turn.host.events) == before:
             said.append(Notice(text="There is nothing to compact yet."))
         return "done"
 
-    await turn.stoppable(work)
+    await turn.watch.stoppable(work)
     return said
 
 
 @command("/context", "show what the model will be sent")
-async def show_context(turn: "Turn", argument: str) -> list[Event]:
-    instructions = await turn.instructions()
+async def show_context(turn: Turn, argument: str) -> list[Event]:
+    instructions = await turn.host.instructions()
     lines = [context_line(instructions), *warnings_for(instructions)]
     try:
-        abilities = await (await turn.model()).abilities()
+        abilities = await (await turn.host.model()).abilities()
     except ModelError as error:
         abilities = ASSUMED
         lines.append(f"The context's size is assumed. {error}")
-    tools = tools_for() if abilities.tools else {}
-    return output(*lines, described(turn.events, instructions, tools, abilities.context))
+    tools = turn.host.tools if abilities.tools else {}
+    return output(*lines, described(turn.host.events, instructions, tools, abilities.context))
 
 
 @command(RETRY, "try again a turn that did not finish")
-async def retry(turn: "Turn", argument: str) -> list[Event]:
+async def retry(turn: Turn, argument: str) -> list[Event]:
     """With such a turn, `events_for` has made this a message to the model."""
     return [Notice(text="There is no unfinished turn to try again.")]
 
 
 @command("/undo", "take back the last turn's changes to files")
-async def undo(turn: "Turn", argument: str) -> list[Event]:
+async def undo(turn: Turn, argument: str) -> list[Event]:
     if await turn.read_only():
         raise NotAllowed("Nothing was undone: this chat is read-only. Switch that off to undo.")
     role = await in_database(role_of, turn.chat.author, turn.chat.project)
-    workspace = Workspace(turn.reach, turn.narrowed, room=0)
+    workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
     try:
-        return await asyncio.to_thread(changes.undo, turn.events, workspace, role == Role.APPROVER)
+        return await asyncio.to_thread(
+            changes.undo, turn.host.events, workspace, role == Role.APPROVER
+        )
     except (ToolError, OSError) as error:
         raise BadInput(f"Nothing was undone: {error}.") from error
 
 
 @command("/fork", "go on in a copy of this chat")
-async def fork(turn: "Turn", argument: str) -> list[Event]:
+async def fork(turn: Turn, argument: str) -> list[Event]:
     copy = await in_database(actions.fork, turn.chat.author, turn.chat.id, turn.chat.last_seq)
     return [Notice(text=f"Forked to chat {copy.id}", link=copy.get_absolute_url())]
 
 
 @command("/resume", "find an earlier chat", "[words]")
-async def resume(turn: "Turn", words: str) -> list[Event]:
+async def resume(turn: Turn, words: str) -> list[Event]:
     others = chats_of(turn.chat.author_id, words).exclude(id=turn.chat.id).exclude(title="")
     found = await in_database(lambda: list(others[: RESUMABLE + 1]))
     lines = [f"{chat.updated:%Y-%m-%d}  {chat.title}  {chat.get_absolute_url()}" for chat in found]
@@ -163,7 +121,7 @@ async def resume(turn: "Turn", words: str) -> list[Event]:
 
 
 @command("/add-dir", "let the tools read another folder", "PATH")
-async def add_dir(turn: "Turn", path: str) -> list[Event]:
+async def add_dir(turn: Turn, path: str) -> list[Event]:
     if not path:
         return output(*turn.chat.added_dirs or ["No folder is added. Type /add-dir PATH."])
     folder = await in_database(actions.add_dir, turn.chat, path)
@@ -172,7 +130,7 @@ async def add_dir(turn: "Turn", path: str) -> list[Event]:
 
 
 @command("/model", "show the models, or change this chat's", "[provider:name]")
-async def choose_model(turn: "Turn", name: str) -> list[Event]:
+async def choose_model(turn: Turn, name: str) -> list[Event]:
     if name:
         chat = await in_database(actions.configure, turn.chat.author, turn.chat.id, model=name)
         state = await model_survey.state_of(chat.model)
@@ -186,9 +144,9 @@ async def choose_model(turn: "Turn", name: str) -> list[Event]:
 
 
 @command("/effort", "show or set how much the model reasons", "[level]")
-async def set_effort(turn: "Turn", level: str) -> list[Event]:
+async def set_effort(turn: Turn, level: str) -> list[Event]:
     if not level:
-        now = turn.effort or actions.DEFAULT_EFFORT
+        now = turn.host.effort or actions.DEFAULT_EFFORT
         return [Notice(text=f"The reasoning effort is {now}. The levels are {actions.LEVELS}.")]
     chat = await in_database(actions.configure, turn.chat.author, turn.chat.id, effort=level)
     return [Notice(text=f"The reasoning effort is now {chat.effort or actions.DEFAULT_EFFORT}.")]

@@ -7,10 +7,8 @@ from typing import Protocol
 from uuid import UUID
 
 from loomweb.agent.host import Stream
-from loomweb.chat import log
 from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.database import in_database
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.chat.news import Appended, CatchUp, Changed, Delta, News, Recap, Trouble, What
 
 # How far one reader may fall behind.
@@ -19,6 +17,9 @@ BACKLOG_CHARACTERS = 2_000_000
 
 
 class Reader(Protocol):
+    async def events_after(self, seq: int) -> list[Logged]:
+        """The log's next page; empty at its end."""
+
     async def send_events(self, batch: Sequence[Logged]) -> None: ...
 
     async def send_delta(self, stream: Stream, text: str) -> None: ...
@@ -86,7 +87,7 @@ class Feed:
                     await self.reader.send_frame("error", text=text)
 
     async def catch_up(self) -> None:
-        while page := await in_database(log.after, self.chat_id, self.seq):
+        while page := await self.reader.events_after(self.seq):
             await self.pass_events(page, live=False)
 
     async def pass_events(self, batch: list[Logged], live: bool) -> None:

@@ -1,37 +1,37 @@
 """What the agent is given for a turn on this server; agent/host.py has the protocol."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from loomweb.agent.events import (
-    Event,
-    PermissionAnswer,
-    PermissionRequest,
-)
-from loomweb.agent.host import Stream
+from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
+from loomweb.agent.host import Stream, Verdict
 from loomweb.agent.progress import this_turn
-from loomweb.chat import queries, transitions
+from loomweb.agent.toolbox import tools_for
+from loomweb.chat import model_choice, queries, transitions
 from loomweb.chat.database import in_database
 from loomweb.chat.history import History
 from loomweb.chat.live import LiveText
+from loomweb.chat.models import Chat
 from loomweb.chat.setup import as_it_stands
-from loomweb.chat.transitions import Opening
+from loomweb.chat.transitions import Opening, TurnLost
+from loomweb.chat.turns.permission import verdict_for
+from loomweb.chat.turns.watch import Watch
 from loomweb.instructions.approved import Instructions
+from loomweb.providers.protocol import Model
 
 
 class ChatHost:
-    output_schema: Mapping[str, Any] | None = None
-
-    def __init__(self, opening: Opening) -> None:
+    def __init__(self, opening: Opening, watch: Watch) -> None:
         self.opening, self.chat, self.reach = opening, opening.chat, opening.reach
-        self.effort = self.chat.effort
-        self.narrowed = opening.instructions
+        self.watch = watch
+        self.tools, self.effort = tools_for(), self.chat.effort
+        self.narrowed = opening.instructions  # as `instructions` last gave them
         self.events: Sequence[Event] = opening.history.events
         self.live = LiveText(self.chat.id, opening.history.seq)
-        # The turn's watcher looks at the chat when the first is set, and sets the second.
-        self.look_again, self.answered = asyncio.Event(), asyncio.Event()
+
+    async def model(self) -> Model:
+        return await model_choice.resolved(self.opening.model)
 
     async def instructions(self) -> Instructions:
         now, approved = await in_database(as_it_stands, self.chat)
@@ -50,12 +50,13 @@ class ChatHost:
     def stream(self, stream: Stream, text: str) -> None:
         self.live.add(stream, text)
 
-    async def read_only(self) -> bool:
-        return any(now.read_only for now in await in_database(queries.chat_with_id, self.chat.id))
+    async def chat_now(self) -> Chat:
+        for chat in await in_database(queries.chat_with_id, self.chat.id):
+            return chat
+        raise TurnLost
 
-    async def granted(self, tool: str) -> bool:
-        found = await in_database(queries.chat_with_id, self.chat.id)
-        return any(tool in now.grants for now in found)
+    async def decide(self, request: PermissionRequest) -> Verdict:
+        return verdict_for(request, await self.chat_now())
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         asked = (
@@ -79,7 +80,5 @@ class ChatHost:
             self.events, self.live = history.events, LiveText(self.chat.id, history.seq)
 
     async def wait_for_the_answer(self) -> None:
-        self.answered = asyncio.Event()
-        self.look_again.set()
-        await self.answered.wait()
+        await self.watch.until_answered()
         await self.commit(transitions.take_answer)

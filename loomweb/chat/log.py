@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from copy import deepcopy
 from uuid import UUID
 
 from django.db import transaction
@@ -14,30 +14,13 @@ from loomweb.agent.events import Event, Usage
 from loomweb.chat import queries
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.database import one_writer
+from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, State
 from loomweb.chat.news import Appended, Changed, Working
 from loomweb.errors import NotFound
 from loomweb.instructions.text import storable
 
 PAGE = 500
-EVENT_TYPES = {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}
-
-
-class Logged(NamedTuple):
-    seq: int
-    type: str
-    frame: str
-    carried: str = ""
-
-    def event(self) -> Event:
-        fields = json.loads(self.frame) | {"carried": json.loads(self.carried or "null")}
-        return EVENT_TYPES[self.type].model_validate(fields)
-
-    def for_reader(self) -> "Logged":
-        """As someone other than the author sees it."""
-        if self.type != "notice" or (fields := json.loads(self.frame))["kind"] != "private":
-            return self
-        return self._replace(frame=json.dumps(fields | {"text": "(shown to the author only)"}))
 
 
 @contextmanager
@@ -47,7 +30,8 @@ def changing(chat_id: UUID) -> Iterator[Chat]:
         chat = next(iter(queries.locked_chat(chat_id)), None)
         if chat is None:
             raise NotFound("This chat has been deleted.")
-        before = dict(vars(chat))
+        # Lists are copied too, so that one which is changed in place is saved.
+        before = {k: deepcopy(v) if type(v) in (list, dict) else v for k, v in vars(chat).items()}
         yield chat
         fields = [field.attname for field in Chat._meta.concrete_fields]
         changed = {name for name in fields if getattr(chat, name) != before[name]}

@@ -11,6 +11,7 @@ from django.conf import settings
 from loomweb.chat.model_choice import models_folder, resolved
 from loomweb.errors import Refusal
 from loomweb.providers import anthropic, downloads, ollama, openai
+from loomweb.providers.credentials import server_credentials
 from loomweb.providers.gguf_names import shards_of
 from loomweb.providers.protocol import Abilities, ModelError
 
@@ -43,13 +44,14 @@ async def state_of(name: str) -> ModelState:
 
 
 async def sources() -> list[Source]:
-    asked = [source("Ollama", "ollama", ollama.installed())]
-    if os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_KEY"):
-        asked.append(source("OpenAI-compatible", "openai", openai.listed(openai.endpoint())))
-    if any(os.environ.get(f"ANTHROPIC_{name}") for name in ("BASE_URL", "API_KEY", "AUTH_TOKEN")):
-        asked.append(
-            source("Anthropic", "anthropic", openai.listed(anthropic.endpoint(), anthropic.MODELS))
-        )
+    installed = ollama.installed(ollama.endpoint(server_credentials("ollama")))
+    asked = [source("Ollama", "ollama", installed)]
+    if credentials := server_credentials("openai"):
+        listed = openai.listed(openai.endpoint(credentials))
+        asked.append(source("OpenAI-compatible", "openai", listed))
+    if credentials := server_credentials("anthropic"):
+        listed = openai.listed(anthropic.endpoint(credentials), anthropic.MODELS)
+        asked.append(source("Anthropic", "anthropic", listed))
     return [*await asyncio.gather(*asked), embedded_source()]
 
 
@@ -65,7 +67,8 @@ async def source(title: str, provider: str, listing: Awaitable[Mapping[str, obje
 
 
 def embedded_source() -> Source:
-    named = [settings.MODEL.removeprefix("local:")] * settings.MODEL.startswith("local:")
+    provider, _, model = settings.MODEL.partition(":")
+    named = [model] if provider == "local" else []
     folder = models_folder()
     files = {
         source: downloads.place_of(source, folder)

@@ -8,11 +8,11 @@ from loomweb.trust.models import Project
 
 
 class State(models.TextChoices):
+    """turns/states.py has the moves between these."""
+
     IDLE = "idle"
     RUNNING = "running"
-    # From a permission request until the turn has taken its answer. No tool runs meanwhile,
-    # which is why such a turn alone may go on after a crash.
-    WAITING = "waiting"
+    WAITING = "waiting"  # from a permission request until the turn has taken its answer
 
 
 class Chat(models.Model):

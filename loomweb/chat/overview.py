@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from loomweb.chat import model_choice, queries
 from loomweb.chat.models import Chat, State
+from loomweb.chat.turns.states import shown_state
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
 
@@ -59,10 +60,6 @@ class Loaded(BaseModel):
     cause: str  # why nothing of the project can load
     asks: bool  # whether a review is wanted
     skills: list[SkillLine]
-
-
-def shown_state(state: str, asking: str) -> State:
-    return State.RUNNING if state == State.WAITING and not asking else State(state)
 
 
 def line_of(chat: Chat) -> ChatLine:

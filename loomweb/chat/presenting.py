@@ -12,7 +12,7 @@ from loomweb.agent import shell
 from loomweb.agent.calls import DENIED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.chat import log
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.rendering.markdown import render
 
 PAGE = 50

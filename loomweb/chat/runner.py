@@ -2,19 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from contextvars import Context
 from uuid import UUID
 
 from django.db import Error
-from django.db.models import Q
 
 from loomweb.chat import presence, transitions
 from loomweb.chat.bus import bus, chat_topic
 from loomweb.chat.database import in_database, not_saved
-from loomweb.chat.models import Chat, QueuedMessage, State
 from loomweb.chat.news import Trouble
 from loomweb.chat.transitions import TurnLost
 from loomweb.chat.turn import Turn
+from loomweb.chat.turns import course
+from loomweb.chat.turns.states import unattended_chats
 from loomweb.errors import NotFound
 
 SWEEP_SECONDS = 5
@@ -29,6 +31,12 @@ class Runner:
         self.turns: set[Turn] = set()
         self.tasks: set[asyncio.Task[None]] = set()
         self.closing = False
+        self.loop: asyncio.AbstractEventLoop | None = None  # while this process serves
+
+    def start_from_any_thread(self, chat_id: UUID) -> None:
+        if loop := self.loop:
+            # With no context of the request's, which would tie the turn to that request's thread.
+            loop.call_soon_threadsafe(self.start, chat_id, context=Context())
 
     def start(self, chat_id: UUID, token: str = "") -> asyncio.Task[None]:
         task = asyncio.create_task(self.drain(chat_id, token or presence.new_token()))
@@ -45,9 +53,9 @@ class Runner:
             ):
                 self.turns.add(turn := Turn(opening))
                 if self.closing:
-                    turn.end_early("interrupted")
+                    turn.watch.end_early("interrupted")
                 try:
-                    await turn.run()
+                    await course.run(turn)
                 finally:
                     self.turns.discard(turn)
         except (TurnLost, NotFound):
@@ -68,19 +76,42 @@ class Runner:
     async def close(self) -> None:
         self.closing = True
         for turn in self.turns:
-            turn.end_early("interrupted")
+            turn.watch.end_early("interrupted")
         if self.tasks:
             await asyncio.wait(self.tasks, timeout=CLOSING_SECONDS)
 
 
-def unattended_chats(is_dead: Callable[[str], bool]) -> list[UUID]:
-    """Frees the chats of dead runners, and gives every chat that needs one."""
-    is_open = Q(state__in=[State.RUNNING, State.WAITING])
-    for token in set(
-        Chat.objects.filter(is_open).exclude(runner="").values_list("runner", flat=True)
-    ):
-        if is_dead(token):
-            Chat.objects.filter(is_open, runner=token).update(runner="")
-    has_work = is_open | Q(id__in=QueuedMessage.objects.values("chat"))
-    chats = Chat.objects.filter(has_work, runner="", project__removed=False)
-    return list(chats.values_list("id", flat=True))
+runner = Runner()
+
+
+@asynccontextmanager
+async def in_one_process() -> AsyncIterator[None]:
+    """Runs turns inside the web process. `cluster.py` does the same job with workers."""
+
+    async def sweep() -> None:
+        for chat_id in await in_database(unattended_chats, runner.is_dead):
+            runner.start(chat_id)
+
+    bus.loop = runner.loop = asyncio.get_running_loop()
+    runner.closing = False
+    try:
+        async with sweeping(sweep):
+            yield
+    finally:
+        runner.loop = None
+        await runner.close()
+
+
+@asynccontextmanager
+async def sweeping(sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    async def repeat() -> None:
+        while True:
+            with suppress(Error, OSError):  # the database is away or full; the turns report that
+                await sweep()
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()

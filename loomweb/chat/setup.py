@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from loomweb.agent.host import Reach
+from loomweb.agent.reach import Reach
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
@@ -28,14 +28,6 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
         raise NotAllowed("The chat's author is no longer in this project.")
     now = next(iter(queries.chat_with_id(chat.id)), chat)
     return now, gate.standing(chat.project_id, str(chat.id))
-
-
-def still_wanted(chat: Chat, runner: str) -> Chat | None:
-    """The chat as it is now, unless its turn should stop."""
-    for now in queries.chat_with_id(chat.id):
-        if now.runner == runner and not now.stopping and may_see(chat.author, now):
-            return now
-    return None
 
 
 def reach_of(chat: Chat) -> Reach:

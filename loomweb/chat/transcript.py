@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from markdown_it import MarkdownIt
 
 from loomweb.agent import events
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 
 BLOCKS = MarkdownIt("commonmark").disable("inline")
 

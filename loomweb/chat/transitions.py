@@ -12,14 +12,24 @@ from uuid import UUID
 from django.db import transaction
 
 from loomweb import prepared
-from loomweb.agent.events import Event, Notice, PermissionRequest, Reason, TurnEnd, UserMessage
-from loomweb.agent.host import Reach
+from loomweb.agent.events import (
+    Event,
+    Notice,
+    PermissionAnswer,
+    PermissionRequest,
+    Reason,
+    TurnEnd,
+    UserMessage,
+)
+from loomweb.agent.reach import Reach
 from loomweb.audit.actions import record
 from loomweb.chat import archive, log, model_choice, queries
 from loomweb.chat.history import History, history_of
 from loomweb.chat.messages import events_for, title_from
-from loomweb.chat.models import Chat, QueuedMessage, State
+from loomweb.chat.models import Chat, QueuedMessage
 from loomweb.chat.setup import instructions_for, reach_of
+from loomweb.chat.turns import states
+from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.errors import NotFound
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
@@ -45,7 +55,7 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
     """Takes an abandoned turn, or else the next message. None if there is nothing to take."""
     while (chat := queries.whole_chat(chat_id)) and not chat.runner:
         queued = QueuedMessage(text=text) if text else next(iter(queries.queue_of(chat_id)), None)
-        if chat.state != State.IDLE:
+        if phase_of(chat) != Phase.IDLE:
             queued = None
         elif queued is None:
             return None
@@ -60,13 +70,14 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
                 continue
             if queued and queued.pk and not prepared.delete(queued):
                 continue
-            locked.runner = runner
             if queued and message:
-                locked.state = State.RUNNING
+                states.begin(locked, runner)
                 if not message.command:
                     locked.title = locked.title or title_from(message)
                     notices = [*instruction_notices(locked, instructions), *notices]
                 log.append(locked, [message, *notices], queued.key)
+            else:
+                states.take_over(locked, runner)
             if uses_the_model(message, chat):
                 digests = instructions.digests | (earlier.digests & instructions.approved)
                 about = {"chat": str(chat_id), "event": chat.last_seq + 1, "model": model}
@@ -86,7 +97,7 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
 
 def uses_the_model(message: UserMessage | None, chat: Chat) -> bool:
     if message is None:
-        return chat.state == State.WAITING
+        return states.survives_its_runner(chat)
     return not message.command or message.text.lower().split()[0] == "/compact"
 
 
@@ -120,14 +131,29 @@ def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> History:
     with owned(chat_id, runner) as chat:
         log.append(chat, events)
         if isinstance(request := events[-1], PermissionRequest):
-            chat.state, chat.asking = State.WAITING, request.call
+            states.ask(chat, request.call)
     return history_of(chat_id)
+
+
+def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer) -> None:
+    log.append(chat, [answer])
+    record(
+        "permission",
+        actor=chat.author.username,
+        project=chat.project.path,
+        chat=str(chat.id),
+        tool=request.name,
+        summary=request.summary,
+        command=request.command,
+        answer=answer.answer,
+        note=answer.note,
+    )
 
 
 def take_answer(chat_id: UUID, runner: str) -> History:
     """From here on a crash ends the turn, since the tool may have begun."""
     with owned(chat_id, runner) as chat:
-        chat.state = State.RUNNING
+        states.take_answer(chat)
     return history_of(chat_id)
 
 
@@ -137,10 +163,4 @@ def end(opened: Chat, runner: str, last: Sequence[Event], reason: Reason) -> Non
         # First, so that whoever hears of the turn's end finds it in the file.
         transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
         log.append(chat, [*last, TurnEnd(reason=reason)])
-        chat.state, chat.runner, chat.asking, chat.stopping = State.IDLE, "", "", False
-
-
-def leave_if_waiting(chat_id: UUID, runner: str) -> bool:
-    """A turn that waits for permission outlives its process."""
-    waiting = Chat.objects.filter(id=chat_id, runner=runner, state=State.WAITING)
-    return bool(waiting.update(runner=""))
+        states.end(chat)

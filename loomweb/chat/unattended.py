@@ -1,23 +1,23 @@
-"""A turn with nobody to ask. Its answers are given in advance, and logged like any others."""
+"""The host of a turn with nobody to ask. Answers are given in advance, and logged as usual."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
 from uuid import UUID
 
 from loomweb.agent.events import PermissionAnswer, PermissionRequest
+from loomweb.agent.toolbox import Tools
 from loomweb.chat import log
-from loomweb.chat.actions import log_answer
 from loomweb.chat.history import History, history_of
-from loomweb.chat.transitions import Opening, owned
-from loomweb.chat.turn import Turn
+from loomweb.chat.host import ChatHost
+from loomweb.chat.transitions import Opening, log_answer, owned
+from loomweb.chat.turns.watch import Watch
 
 
-class UnattendedTurn(Turn):
+class UnattendedHost(ChatHost):
     def __init__(
-        self, opening: Opening, allowed: Collection[str], output_schema: Mapping[str, Any] | None
+        self, opening: Opening, watch: Watch, allowed: Collection[str], tools: Tools
     ) -> None:
-        super().__init__(opening)
-        self.allowed, self.output_schema = allowed, output_schema
+        super().__init__(opening, watch)
+        self.allowed, self.tools = allowed, tools
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         if request.always_asks:

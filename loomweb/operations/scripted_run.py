@@ -5,18 +5,22 @@ import json
 import signal
 import sys
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from loomweb.agent import events
 from loomweb.agent.progress import this_turn
+from loomweb.agent.toolbox import tools_for
 from loomweb.agent.tools.submit import result_in
 from loomweb.chat import presence, transitions
 from loomweb.chat.bus import bus, chat_topic
 from loomweb.chat.database import in_database
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.news import Appended, News
-from loomweb.chat.unattended import UnattendedTurn
+from loomweb.chat.turn import Turn
+from loomweb.chat.turns import course
+from loomweb.chat.unattended import UnattendedHost
 from loomweb.errors import Refusal
 from loomweb.instructions.hidden import made_visible
 
@@ -58,10 +62,10 @@ async def run_once(
     async with bus.listening(printer.hear, chat_topic(chat.id)):
         opening = await in_database(transitions.begin, chat.id, presence.new_token(), prompt)
         assert opening
-        turn = UnattendedTurn(opening, allowed, schema)
+        turn = Turn(opening, partial(UnattendedHost, allowed=allowed, tools=tools_for(schema)))
         for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, turn.end_early, "stopped")
-        reason = await turn.run()
+            loop.add_signal_handler(number, turn.watch.end_early, "stopped")
+        reason = await course.run(turn)
     if schema is not None and (accepted := accepted_call(turn)):
         result = result_in(accepted.arguments, schema)
         print(json.dumps({"type": "result", "result": result} if as_json else result))
@@ -71,7 +75,7 @@ async def run_once(
         raise Refusal("the model finished without submitting a result that fits the schema")
 
 
-def accepted_call(turn: UnattendedTurn) -> events.ToolCall | None:
-    logged = this_turn(turn.events)
+def accepted_call(turn: Turn) -> events.ToolCall | None:
+    logged = this_turn(turn.host.events)
     accepted = {e.call for e in logged if isinstance(e, events.ToolResult) and e.closes}
     return next((e for e in logged if isinstance(e, events.ToolCall) and e.call in accepted), None)

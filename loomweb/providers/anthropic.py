@@ -1,7 +1,6 @@
 """Anthropic's Messages API."""
 
 import json
-import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from loomweb.providers.context_sizes import tabled_context
+from loomweb.providers.credentials import Credentials, server_credentials
 from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.openai import check_listed
 from loomweb.providers.protocol import (
@@ -39,9 +39,8 @@ INPUT_COUNTERS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inp
 Block = dict[str, Any]
 
 
-def endpoint() -> Endpoint:
-    key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
-    token = os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+def endpoint(credentials: Credentials) -> Endpoint:
+    key, token = credentials.key, credentials.token
     headers = {"anthropic-version": "2023-06-01"}
     if key:
         headers["x-api-key"] = key
@@ -49,7 +48,7 @@ def endpoint() -> Endpoint:
         headers["Authorization"] = f"Bearer {token}"
     return Endpoint(
         "The Anthropic server",
-        (os.environ.get("ANTHROPIC_BASE_URL", "").strip() or HOSTED).rstrip("/"),
+        (credentials.url or HOSTED).rstrip("/"),
         if_down="Check the network and ANTHROPIC_BASE_URL.",
         if_denied=f"Check {'ANTHROPIC_AUTH_TOKEN' if token else 'ANTHROPIC_API_KEY'}.",
         headers=headers,
@@ -58,9 +57,9 @@ def endpoint() -> Endpoint:
 
 
 class Anthropic:
-    def __init__(self, model: str, context: int | None) -> None:
+    def __init__(self, model: str, context: int | None, server: Endpoint | None = None) -> None:
         self.name, self.model, self.context = f"anthropic:{model}", model, context
-        self.endpoint = endpoint()
+        self.endpoint = server or endpoint(server_credentials("anthropic"))
         self.longest_reply = USUAL_REPLY
         self.window = 0  # as the server reports it, whatever LOOMWEB_CONTEXT says
         self.demands = Demands(BUDGETED_THINKING, SHORT_REPLIES)

@@ -5,7 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from loomweb.errors import BadInput
+from loomweb.providers import anthropic, ollama, openai
 from loomweb.providers.anthropic import Anthropic
+from loomweb.providers.credentials import server_credentials
 from loomweb.providers.embedded import Embedded
 from loomweb.providers.ollama import Ollama
 from loomweb.providers.openai import OpenAI, Responses
@@ -13,10 +15,18 @@ from loomweb.providers.protocol import Model
 
 # Each is given the model's name, LOOMWEB_CONTEXT, and a folder for its files.
 PROVIDERS: dict[str, Callable[[str, int | None, Path], Model]] = {
-    "ollama": lambda model, context, folder: Ollama(model, context),
-    "openai": lambda model, context, folder: OpenAI(model, context),
-    "responses": lambda model, context, folder: Responses(model, context),
-    "anthropic": lambda model, context, folder: Anthropic(model, context),
+    "ollama": lambda model, context, folder: Ollama(
+        model, context, ollama.endpoint(server_credentials("ollama"), model)
+    ),
+    "openai": lambda model, context, folder: OpenAI(
+        model, context, openai.endpoint(server_credentials("openai"))
+    ),
+    "responses": lambda model, context, folder: Responses(
+        model, context, openai.endpoint(server_credentials("openai"))
+    ),
+    "anthropic": lambda model, context, folder: Anthropic(
+        model, context, anthropic.endpoint(server_credentials("anthropic"))
+    ),
     "local": Embedded,
 }
 

@@ -1,6 +1,5 @@
 """Ollama's own API."""
 
-import os
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
@@ -8,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from loomweb.providers.completions import function_tools
+from loomweb.providers.credentials import Credentials, server_credentials
 from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.protocol import Abilities, Call, Message, Part, Reasoning, Request, Text
 from loomweb.providers.remembered import Remembered
@@ -33,11 +33,11 @@ def address(host: str) -> str:
     return f"{scheme or 'http'}://{name}{port}{slash}{path}".rstrip("/")
 
 
-def endpoint(model: str = "NAME") -> Endpoint:
-    key = os.environ.get("OLLAMA_API_KEY", "").strip()
+def endpoint(credentials: Credentials, model: str = "NAME") -> Endpoint:
+    key = credentials.key
     return Endpoint(
         "Ollama",
-        address(os.environ.get("OLLAMA_HOST", "")),
+        address(credentials.url),
         if_down="Start it with `ollama serve`, set OLLAMA_HOST, or choose another model.",
         if_unknown=f"Run `ollama pull {model}`, or choose another model.",
         if_denied="Check OLLAMA_API_KEY, or for a cloud model run `ollama signin`.",
@@ -48,9 +48,9 @@ def endpoint(model: str = "NAME") -> Endpoint:
     )
 
 
-async def chat_models() -> list[dict[str, Any]]:
+async def chat_models(server: Endpoint) -> list[dict[str, Any]]:
     """Newest first."""
-    listed = (await endpoint().ask("/api/tags")).get("models")
+    listed = (await server.ask("/api/tags")).get("models")
     models = [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
     return [model for model in models if can_chat(model)]
 
@@ -61,20 +61,20 @@ def can_chat(facts: dict[str, Any]) -> bool:
     return "embed" not in str(facts.get("name"))
 
 
-async def installed() -> dict[str, int]:
+async def installed(server: Endpoint) -> dict[str, int]:
     """Each chat model's size in bytes, by name."""
-    sizes = {str(model.get("name")): model.get("size") for model in await chat_models()}
+    sizes = {str(model.get("name")): model.get("size") for model in await chat_models(server)}
     return {name: size if isinstance(size, int) else 0 for name, size in sizes.items()}
 
 
 async def default_model() -> str | None:
     """The newest that takes tools, or else that chats. Nobody's code goes to a cloud unasked."""
-    talkers = []
-    for facts in await chat_models():
+    server, talkers = endpoint(server_credentials("ollama")), []
+    for facts in await chat_models(server):
         name = str(facts.get("name"))
         if "capabilities" not in facts:  # an older Ollama tells them only here
             with suppress(Refused, Busy):
-                facts = await endpoint().ask("/api/show", {"model": name}) | facts
+                facts = await server.ask("/api/show", {"model": name}) | facts
         if facts.get("remote_host") or name.endswith((":cloud", "-cloud")) or not can_chat(facts):
             continue
         if "tools" in str(facts.get("capabilities")):
@@ -84,9 +84,9 @@ async def default_model() -> str | None:
 
 
 class Ollama:
-    def __init__(self, model: str, context: int | None) -> None:
+    def __init__(self, model: str, context: int | None, server: Endpoint | None = None) -> None:
         self.name, self.model, self.context = f"ollama:{model}", model, context
-        self.endpoint = endpoint(model)
+        self.endpoint = server or endpoint(server_credentials("ollama"), model)
         self.thinks = False
         self.known = Remembered(self.ask_abilities)
         self.demands = Demands(NO_LEVELS)

@@ -1,6 +1,5 @@
 """OpenAI, and servers that are compatible with it: which API they speak, and what they can do."""
 
-import os
 import re
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from loomweb.providers import completions, responses
 from loomweb.providers.completions import Reader as Reader
 from loomweb.providers.completions import function_tools as function_tools
 from loomweb.providers.context_sizes import tabled_context
+from loomweb.providers.credentials import Credentials, server_credentials
 from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.protocol import Abilities, Message, ModelError, Part, Request
 from loomweb.providers.remembered import Remembered
@@ -27,9 +27,8 @@ CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_cont
 RESPONSES = Demand(r"/responses\b|responses (api|endpoint)|chatCompletion operation", lasts=True)
 
 
-def endpoint() -> Endpoint:
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    url = (os.environ.get("OPENAI_BASE_URL", "").strip() or HOSTED).rstrip("/")
+def endpoint(credentials: Credentials) -> Endpoint:
+    key, url = credentials.key, (credentials.url or HOSTED).rstrip("/")
     return Endpoint(
         "OpenAI" if AT_OPENAI.match(url) else "The OpenAI-compatible server",
         url,
@@ -75,7 +74,7 @@ def wire(message: Message) -> dict[str, Any]:
 class OpenAI:
     def __init__(self, model: str, context: int | None, server: Endpoint | None = None) -> None:
         self.name, self.model, self.context = f"openai:{model}", model, context
-        self.endpoint = server or endpoint()
+        self.endpoint = server or endpoint(server_credentials("openai"))
         self.known = Remembered(self.ask_abilities)
         self.demands = Demands(RESPONSES, *completions.DEMANDS, *responses.DEMANDS)
         if AT_OPENAI.match(self.endpoint.url):
@@ -125,8 +124,8 @@ class OpenAI:
 class Responses(OpenAI):
     """The Responses API, whatever the server."""
 
-    def __init__(self, model: str, context: int | None) -> None:
+    def __init__(self, model: str, context: int | None, server: Endpoint) -> None:
         fix = "Check the model's name. If the server has no Responses API, choose openai:NAME."
-        super().__init__(model, context, replace(endpoint(), if_unknown=fix))
+        super().__init__(model, context, replace(server, if_unknown=fix))
         self.name = f"responses:{model}"
         self.demands.known.add(RESPONSES)

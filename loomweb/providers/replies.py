@@ -6,8 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from pydantic_core import from_json
-
 from loomweb.providers.protocol import Call, Finished, ModelError, Part
 
 T = TypeVar("T")
@@ -137,10 +135,7 @@ class EventReader(ReplyReader):
 
 
 def loaded(payload: bytes) -> Any:
-    try:
-        return from_json(payload)
-    except ValueError:  # the slower parser takes what is not quite Unicode
-        return json.loads(payload.decode(errors="replace").lstrip("\ufeff"))
+    return json.loads(payload.decode(errors="replace").lstrip("\ufeff"))
 
 
 def typed(value: object, kind: type[T]) -> T:

@@ -93,7 +93,7 @@ def marked_words(old: str, new: str) -> tuple[str, str]:
     if sum(len(a) for a, b in pairs if a == b) < ALIKE * min(len(old), len(new)):
         return plain_html(old), plain_html(new)
     olds, news = (
-        [("word" * (pair[0] != pair[1]), pair[side]) for pair in pairs] for side in (0, 1)
+        [("word" if pair[0] != pair[1] else "", pair[side]) for pair in pairs] for side in (0, 1)
     )
     return "".join(revealed(old, olds)), "".join(revealed(new, news))
 

@@ -2,7 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from loomweb.agent.events import AssistantMessage, UserMessage
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.chat.transcript import as_markdown
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from django.db import Error
 
 from loomweb.agent.host import Stream
-from loomweb.chat import actions
+from loomweb.chat import actions, log
 from loomweb.chat.access import chat_for
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.database import in_database, not_saved
 from loomweb.chat.feed import Feed
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.sockets.base import Socket
 from loomweb.chat.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
@@ -76,6 +76,9 @@ class ChatSocket(Socket):
                 await self.send_frame("pong")
 
     # What the feed needs.
+
+    async def events_after(self, seq: int) -> list[Logged]:
+        return await in_database(log.after, self.chat.id, seq)
 
     async def send_events(self, batch: Sequence[Logged]) -> None:
         for logged in batch:

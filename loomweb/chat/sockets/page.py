@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from loomweb.agent.host import Stream
 from loomweb.chat.access import chat_for
 from loomweb.chat.database import in_database
-from loomweb.chat.log import Logged
+from loomweb.chat.logged import Logged
 from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.overview import detail_of, loaded_from
 from loomweb.chat.presenting import presented

@@ -9,8 +9,8 @@ from loomweb.chat.access import chats_of, shared_with
 from loomweb.chat.bus import bus, user_topic
 from loomweb.chat.database import in_database
 from loomweb.chat.models import Chat
-from loomweb.chat.overview import shown_state
 from loomweb.chat.sockets.base import Socket
+from loomweb.chat.turns.states import shown_state
 from loomweb.prepared import prepared
 from loomweb.trust.inbox import inbox_of
 

@@ -13,6 +13,7 @@ class Command(LoomwebCommand):
         failed = []
         for check in all_checks():
             self.stdout.write(f"{check.level:<5} {check.name:<9} {check.text}")
-            failed += [check.name] * (check.level == "FAIL")
+            if check.level == "FAIL":
+                failed.append(check.name)
         if failed:
             raise Refusal(f"these need fixing: {', '.join(failed)}")

@@ -1,0 +1,100 @@
+"""The course of one turn: a command or the agent, and then its end, whatever happens."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import Error
+
+from loomweb.agent.changes import changes_in
+from loomweb.agent.events import AssistantMessage, Event, Notice, Reason
+from loomweb.agent.loop import run_turn
+from loomweb.agent.progress import closing_results, this_turn
+from loomweb.chat import transitions
+from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.database import in_database, not_saved
+from loomweb.chat.news import Changed, News, Recap
+from loomweb.chat.transitions import TurnLost
+from loomweb.chat.turn import Turn
+from loomweb.chat.turns import slash, states
+from loomweb.errors import Refusal
+from loomweb.providers.protocol import ModelError
+
+INTERRUPTED = "The server stopped during this turn. Send a message to go on."
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reason: Reason
+    unsaid: Sequence[Event] = ()  # what is still to be logged
+    tool_may_have_run: bool = False  # though its result is not in the log
+
+
+async def run(turn: Turn) -> Reason:
+    def hear(news: News) -> None:
+        if isinstance(news, Recap):
+            turn.host.live.recap()
+        elif isinstance(news, Changed) and news.what != "activity":
+            turn.watch.look_again()
+
+    chat = turn.chat
+    topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(chat.author_id)
+    async with bus.listening(hear, *topics):
+        looking = asyncio.create_task(turn.watch.keep_looking())
+        try:
+            outcome = await outcome_of(turn)
+        finally:
+            looking.cancel()
+    await end(turn, outcome)
+    return outcome.reason
+
+
+async def outcome_of(turn: Turn) -> Outcome:
+    message, chat = turn.opening.message, turn.chat
+    if message is None and not states.survives_its_runner(chat):
+        draft = [AssistantMessage(text=chat.draft, partial=True)] if chat.draft else []
+        return Outcome("interrupted", draft, tool_may_have_run=True)
+    try:
+        if message and message.command:
+            return Outcome(*await slash.run(message.text, turn))
+        return Outcome(await turn.watch.stoppable(lambda: with_the_agent(turn)))
+    except (ModelError, Refusal) as error:
+        return Outcome("error", [Notice(text=str(error), kind="error")])
+    except Error as error:
+        notice = Notice(text=not_saved(error), kind="error")
+        return Outcome("error", [notice], tool_may_have_run=True)
+    except TurnLost:
+        raise
+    except Exception as error:
+        logger.exception("a turn failed")
+        text = f"Loomweb failed ({type(error).__name__}). The server's log has the details."
+        return Outcome("error", [Notice(text=text, kind="error")])
+
+
+async def with_the_agent(turn: Turn) -> Reason:
+    host = turn.host
+    if turn.opening.message is None:
+        await host.wait_for_the_answer()
+    model = await host.model()
+    if not (await model.abilities()).tools:
+        text = f"{model.name} cannot use tools, so it can only talk. Choose another with /model."
+        if (notice := Notice(text=text, kind="warning")) not in host.events:
+            await host.emit(notice)
+    return await run_turn(host, model)
+
+
+async def end(turn: Turn, outcome: Outcome) -> None:
+    host, runner = turn.host, turn.opening.runner
+    events = this_turn(host.events)
+    last = [*closing_results(events, crashed=outcome.tool_may_have_run), *outcome.unsaid]
+    if outcome.reason == "interrupted":
+        if await in_database(states.leave_if_waiting, turn.chat.id, runner):
+            return
+        last.append(Notice(text=INTERRUPTED, kind="warning"))
+    if any(getattr(event, "edits", "") for event in events):
+        last += await asyncio.to_thread(changes_in, events, host.reach)
+    host.live.supersede()
+    await in_database(transitions.end, turn.chat, runner, last, outcome.reason)

@@ -1,0 +1,53 @@
+"""Finds a slash command and runs it. chat/commands.py has the built-in ones."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from loomweb.agent.events import Event, Notice, Reason
+from loomweb.chat.messages import SKILL, command_in
+from loomweb.chat.turn import Turn
+from loomweb.instructions.skill_file import skill_name
+
+Handler = Callable[[Turn, str], Awaitable[list[Event]]]
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    name: str
+    hint: str
+    description: str
+    run: Handler
+
+
+COMMANDS: dict[str, SlashCommand] = {}
+
+
+def command(name: str, description: str, hint: str = "") -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        COMMANDS[name] = SlashCommand(name, hint, description, handler)
+        return handler
+
+    return register
+
+
+async def run(text: str, turn: Turn) -> tuple[Reason, list[Event]]:
+    typed = command_in(text)
+    assert typed
+    await turn.host.instructions()  # refuses an author who lost access while this was queued
+    if known := COMMANDS.get(typed.name.lower()):
+        said = await known.run(turn, typed.argument)
+        work = turn.watch.work
+        return ("stopped" if work and work.cancelled() else "done"), said
+    why = f'unknown command "{typed.name[:80]}" — try /help'
+    if typed.name.lower().startswith(SKILL):
+        why = why_not_loaded(skill_name(typed.name[len(SKILL) :]), turn) or why
+    return "done", [Notice(text=why, kind="warning")]
+
+
+def why_not_loaded(name: str, turn: Turn) -> str:
+    """An unapproved skill gets the answer of one that does not exist."""
+    if name not in turn.host.narrowed.all_skills:
+        return ""
+    if name not in turn.host.narrowed.skills:
+        return f"skill {name} is switched off in this chat"
+    return f"skill {name} is for the model alone to load"
