@@ -14,10 +14,10 @@ from ninja.errors import ValidationError
 
 from loomweb import __version__
 from loomweb.accounts.api_auth import Bearer, Cookie
+from loomweb.base.errors import Refusal
 from loomweb.chat.api import router as chats
-from loomweb.chat.database import not_saved
-from loomweb.errors import Refusal
-from loomweb.middleware import POLICY
+from loomweb.server.database import not_saved
+from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.

@@ -7,7 +7,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
-from loomweb.body_limit import Receive, Send, with_body_limit
+from loomweb.server.body_limit import Receive, Send, with_body_limit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "loomweb.settings")
 # WhiteNoise reads a file in the ordinary way, and ours are small.

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from loomweb import __version__
-from loomweb.errors import BadInput, Refusal
+from loomweb.base.errors import BadInput, Refusal
 
 HELP = """\
 usage: loomweb COMMAND [options]

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import dj_database_url
 import django_stubs_ext
 
-from loomweb import addresses, environment
-from loomweb.errors import BadInput
-from loomweb.instructions.typed_paths import typed_skill_dir
+from loomweb.base import addresses, environment
+from loomweb.base.errors import BadInput
+from loomweb.base.typed_paths import typed_skill_dir
 
 django_stubs_ext.monkeypatch()
 
@@ -57,17 +57,17 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "loomweb.middleware.content_security_policy",
+    "loomweb.server.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # Before the CSRF check, so that someone whose cookies are gone is asked to sign in.
-    "loomweb.middleware.SignInRequiredMiddleware",
+    "loomweb.server.middleware.SignInRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "loomweb.middleware.RefusalMiddleware",
+    "loomweb.server.middleware.RefusalMiddleware",
 ]
 
 DATABASES: dict[str, Any]
@@ -124,7 +124,7 @@ WHITENOISE_MAX_AGE = 0  # names carry no hash, so browsers must revalidate
 
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
-CSRF_FAILURE_VIEW = "loomweb.way_back.expired_form"
+CSRF_FAILURE_VIEW = "loomweb.server.way_back.expired_form"
 SESSION_COOKIE_NAME = "loomweb_session"  # cookies are shared by every port of localhost
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
@@ -185,7 +185,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "loomweb.logs.Discreet",
+            "class": "loomweb.server.logs.Discreet",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },

@@ -5,7 +5,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from loomweb.api import api_urls
-from loomweb.way_back import not_saved
+from loomweb.server.way_back import not_saved
 
 
 @login_not_required

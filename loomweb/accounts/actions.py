@@ -19,8 +19,8 @@ from loomweb.accounts.models import Link, Token
 from loomweb.accounts.signals import announce
 from loomweb.audit.actions import record
 from loomweb.audit.roles import AUDITOR_GROUP
-from loomweb.errors import BadInput, Conflict, NotFound
-from loomweb.instructions.text import one_line, storable
+from loomweb.base.errors import BadInput, Conflict, NotFound
+from loomweb.base.text import one_line, storable
 
 SiteRole = Literal["user", "auditor", "admin"]
 

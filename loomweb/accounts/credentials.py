@@ -8,9 +8,9 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from loomweb.accounts.models import Link
-from loomweb.errors import BadInput, NotAllowed, NotFound
-from loomweb.instructions.text import storable
-from loomweb.prepared import prepared
+from loomweb.base.errors import BadInput, NotAllowed, NotFound
+from loomweb.base.text import storable
+from loomweb.server.prepared import prepared
 
 
 def hashed(secret: str) -> str:

@@ -17,7 +17,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from loomweb.audit.actions import record
-from loomweb.way_back import own_path
+from loomweb.server.way_back import own_path
 
 NO_ACCOUNT = "No account has your verified email address."
 NO_ANSWER = "The single sign-on provider did not answer. Try again later, or use a password."

@@ -16,8 +16,8 @@ from loomweb.accounts.credentials import person, require_admin
 from loomweb.accounts.forms import SITE_ROLES, EmailForm, InvitationForm, RoleForm
 from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
 from loomweb.accounts.models import Link
-from loomweb.errors import BadInput, Conflict
-from loomweb.forms import refusals_on
+from loomweb.base.errors import BadInput, Conflict
+from loomweb.server.forms import refusals_on
 
 
 def admin_behind(request: HttpRequest) -> User:

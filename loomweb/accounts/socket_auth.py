@@ -11,7 +11,7 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from loomweb.accounts.credentials import user_of_token
-from loomweb.errors import NotAllowed
+from loomweb.base.errors import NotAllowed
 
 
 def user_of_socket(scope: Mapping[str, Any]) -> User:

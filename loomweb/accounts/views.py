@@ -20,7 +20,7 @@ from loomweb.accounts.forms import SignInForm
 from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
 from loomweb.accounts.models import Link
 from loomweb.accounts.signals import announce
-from loomweb.way_back import own_path
+from loomweb.server.way_back import own_path
 
 sign_in = LoginView.as_view(
     template_name="accounts/sign_in.html",

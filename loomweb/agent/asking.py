@@ -15,8 +15,8 @@ from loomweb.agent.requests import described as described  # commands elsewhere 
 from loomweb.agent.requests import request_for
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.waiting import Outdated, wait_to_retry
+from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
-from loomweb.instructions.text import tokens
 from loomweb.providers.protocol import (
     Abilities,
     ContextOverflow,

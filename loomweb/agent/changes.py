@@ -9,13 +9,13 @@ from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult,
 from loomweb.agent.reach import Reach
 from loomweb.agent.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
 from loomweb.agent.workspace import ToolError, Workspace
-from loomweb.agent.writing import remove_file, replace_file, replace_with_link
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
+from loomweb.base.paths import real
+from loomweb.base.text import storable
+from loomweb.base.wording import counted
+from loomweb.base.writing import remove_file, replace_file, replace_with_link
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
-from loomweb.instructions.paths import real
-from loomweb.instructions.text import storable
-from loomweb.wording import counted
 
 LISTED_FILES = 100
 DIFF_CHARACTERS = 200_000  # for the whole turn

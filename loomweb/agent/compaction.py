@@ -24,8 +24,8 @@ from loomweb.agent.history import (
 from loomweb.agent.host import Host
 from loomweb.agent.switching_off import without_skills
 from loomweb.agent.waiting import Outdated, wait_to_retry
+from loomweb.base.text import BYTES_PER_TOKEN, cut, tokens
 from loomweb.instructions.approved import Instructions
-from loomweb.instructions.text import BYTES_PER_TOKEN, cut, tokens
 from loomweb.providers.protocol import Finished, Message, Model, ModelError, Request, Retrying, Text
 
 # Shares of the context.

@@ -4,8 +4,8 @@ import fnmatch
 import re
 
 from loomweb.agent.listing import Found
-from loomweb.agent.names import composed
 from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.base.names import composed
 
 CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}|\*\*/")
 MOST_SPELLINGS = 256

@@ -5,11 +5,11 @@ import secrets
 from pathlib import Path
 
 from loomweb.agent.mounts import GIT_RUNS
-from loomweb.agent.names import names_in
 from loomweb.agent.workspace import Workspace
-from loomweb.agent.writing import replace_with_link
-from loomweb.instructions.nofollow import open_folder
-from loomweb.wording import counted
+from loomweb.base.names import names_in
+from loomweb.base.nofollow import open_folder
+from loomweb.base.wording import counted
+from loomweb.base.writing import replace_with_link
 
 
 class Guard:

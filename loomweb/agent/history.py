@@ -12,7 +12,7 @@ from loomweb.agent.events import (
     Undone,
     UserMessage,
 )
-from loomweb.instructions.text import BYTES_PER_TOKEN, tokens
+from loomweb.base.text import BYTES_PER_TOKEN, tokens
 from loomweb.providers.protocol import Call, Message, Request
 
 WITHDRAWN = "[Instructions stood here. Their approval was withdrawn: do not act on them.]"

@@ -7,7 +7,7 @@ from pathlib import Path
 from loomweb.agent.git import Git
 from loomweb.agent.tool import Output
 from loomweb.agent.workspace import Served, ToolError, Workspace
-from loomweb.wording import counted
+from loomweb.base.wording import counted
 
 MOST_RESULTS = 300
 NAMED = 5  # paths in one note

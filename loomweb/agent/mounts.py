@@ -6,8 +6,8 @@ from enum import Enum
 from pathlib import Path
 
 from loomweb.agent.workspace import Workspace
+from loomweb.base.paths import real
 from loomweb.instructions.items import Skill
-from loomweb.instructions.paths import real
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")

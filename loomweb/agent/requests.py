@@ -8,11 +8,11 @@ from loomweb.agent.events import Event
 from loomweb.agent.history import message_tokens, messages_from, request_tokens
 from loomweb.agent.switching_off import without_skills
 from loomweb.agent.toolbox import Tools
+from loomweb.base.text import tokens
+from loomweb.base.wording import counted
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.prompt import prompt_parts, system_prompt
-from loomweb.instructions.text import tokens
 from loomweb.providers.protocol import Request
-from loomweb.wording import counted
 
 
 def request_for(

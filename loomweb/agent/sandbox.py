@@ -12,7 +12,7 @@ from pathlib import Path
 
 from loomweb.agent.mounts import SYSTEM, Access, mounts_for
 from loomweb.agent.workspace import Workspace
-from loomweb.instructions.paths import real
+from loomweb.base.paths import real
 
 Mounts = Sequence[tuple[Path, Access]]
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 from loomweb.audit import chain, versions
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import DigestSet, Record, SetMember
-from loomweb.instructions.text import storable
-from loomweb.prepared import insert, prepared
+from loomweb.base.text import storable
+from loomweb.server.prepared import insert, prepared
 
 
 @prepared

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from django.conf import settings
 
-from loomweb import environment
-from loomweb.errors import Refusal
+from loomweb.base import environment
+from loomweb.base.errors import Refusal
 
 FILE_NAME = "audit-key"
 

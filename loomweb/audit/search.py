@@ -11,9 +11,9 @@ from django.db.models import Q, QuerySet
 
 from loomweb.audit.models import Content, Record, SetMember, Version
 from loomweb.audit.verify import each
+from loomweb.base.text import storable
 from loomweb.instructions.skill_file import read_skill_file
-from loomweb.instructions.text import storable
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 
 REMEMBERED_NAMES = 100_000
 

@@ -13,7 +13,7 @@ from django.db.models import Model, QuerySet
 from loomweb.audit import chain
 from loomweb.audit.keys import Key, known_keys
 from loomweb.audit.models import Content, Record, Version, digests_in
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 M = TypeVar("M", bound=Model)
 

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from loomweb.audit import chain
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import Content, Version
+from loomweb.base.text import storable
 from loomweb.instructions.items import File, Item
-from loomweb.instructions.text import storable
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 
 
 def keep(item: Item) -> None:

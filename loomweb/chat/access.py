@@ -6,10 +6,10 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from loomweb.base.errors import NotAllowed, NotFound
+from loomweb.base.text import storable
 from loomweb.chat import queries
 from loomweb.chat.models import Chat, Entry
-from loomweb.errors import NotAllowed, NotFound
-from loomweb.instructions.text import storable
 from loomweb.trust.access import current_memberships, membership_of
 
 

@@ -9,10 +9,12 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from loomweb import prepared
 from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.audit.actions import record
+from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooFast
+from loomweb.base.text import storable
+from loomweb.base.typed_paths import require_directory, typed_path
 from loomweb.chat import archive, limits, log, model_choice, queries, transitions
 from loomweb.chat.access import chat_for
 from loomweb.chat.bus import bus, chat_topic, user_topic
@@ -21,10 +23,8 @@ from loomweb.chat.models import Chat, Entry, QueuedMessage, State
 from loomweb.chat.news import Changed
 from loomweb.chat.setup import why_not_added
 from loomweb.chat.turns import dispatch, states
-from loomweb.errors import BadInput, Conflict, NotAllowed, TooFast
-from loomweb.instructions.text import storable
-from loomweb.instructions.typed_paths import require_directory, typed_path
 from loomweb.providers.protocol import EFFORTS
+from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of
 from loomweb.trust.models import Role
 

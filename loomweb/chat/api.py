@@ -11,6 +11,8 @@ from ninja import Field, Router, Schema, Status
 from loomweb.accounts.credentials import person
 from loomweb.agent.listing import files_under
 from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.base.errors import BadInput, NotFound
+from loomweb.base.text import storable, tokens
 from loomweb.chat import actions, archive, log
 from loomweb.chat.access import chat_for, chats_of, shared_with
 from loomweb.chat.logged import Logged
@@ -20,8 +22,6 @@ from loomweb.chat.models import Chat
 from loomweb.chat.overview import ChatDetail, ChatLine, SkillLine, detail_of, line_of, loaded_from
 from loomweb.chat.setup import instructions_for, reach_of
 from loomweb.chat.transcript import as_markdown
-from loomweb.errors import BadInput, NotFound
-from loomweb.instructions.text import storable, tokens
 from loomweb.rendering.markdown import render
 
 router = Router(tags=["chats"])

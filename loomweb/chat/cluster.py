@@ -12,10 +12,10 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Status
 
-from loomweb.chat.database import in_database
 from loomweb.chat.redis_link import linked
 from loomweb.chat.runner import runner, sweeping
 from loomweb.chat.turns.states import unattended_chats
+from loomweb.server.database import in_database
 
 HEARTBEAT_SECONDS = 2
 DEAD_AFTER_SECONDS = 15

@@ -8,9 +8,10 @@ from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
 from loomweb.agent.history import request_tokens
 from loomweb.agent.requests import described, request_for
 from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.base.errors import BadInput, NotAllowed
+from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
-from loomweb.chat.database import in_database
 from loomweb.chat.messages import RETRY, SKILL
 from loomweb.chat.turn import Turn
 from loomweb.chat.turns.slash import COMMANDS as COMMANDS
@@ -19,10 +20,9 @@ from loomweb.chat.turns.slash import SlashCommand as SlashCommand
 from loomweb.chat.turns.slash import command as command
 from loomweb.chat.turns.slash import run as run
 from loomweb.chat.turns.slash import why_not_loaded as why_not_loaded
-from loomweb.errors import BadInput, NotAllowed
 from loomweb.instructions.notices import context_line, warnings_for
-from loomweb.instructions.text import shortened
 from loomweb.providers.protocol import Abilities, ModelError
+from loomweb.server.database import in_database
 from loomweb.trust.access import role_of
 from loomweb.trust.models import Role
 

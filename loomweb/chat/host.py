@@ -9,7 +9,6 @@ from loomweb.agent.host import Stream, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.chat import model_choice, queries, transitions
-from loomweb.chat.database import in_database
 from loomweb.chat.history import History
 from loomweb.chat.live import LiveText
 from loomweb.chat.models import Chat
@@ -19,6 +18,7 @@ from loomweb.chat.turns.permission import verdict_for
 from loomweb.chat.turns.watch import Watch
 from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model
+from loomweb.server.database import in_database
 
 
 class ChatHost:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict, deque
 
-from loomweb.errors import TooFast, TooLarge
+from loomweb.base.errors import TooFast, TooLarge
 
 MESSAGE_BYTES = 256 * 1024
 FRAME_BYTES = 4 * 1024 * 1024

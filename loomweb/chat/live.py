@@ -7,11 +7,11 @@ from uuid import UUID
 from django.db import Error, connection, transaction
 
 from loomweb.agent.host import Stream
+from loomweb.base.text import storable
 from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.database import in_database, one_writer
 from loomweb.chat.models import Chat
 from loomweb.chat.news import Delta
-from loomweb.instructions.text import storable
+from loomweb.server.database import in_database, one_writer
 
 FLUSH_SECONDS = 0.05
 SAVE_SECONDS = 1.0

@@ -9,16 +9,16 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from loomweb import prepared
 from loomweb.agent.events import Event, Usage
+from loomweb.base.errors import NotFound
+from loomweb.base.text import storable
 from loomweb.chat import queries
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.database import one_writer
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, State
 from loomweb.chat.news import Appended, Changed, Working
-from loomweb.errors import NotFound
-from loomweb.instructions.text import storable
+from loomweb.server import prepared
+from loomweb.server.database import one_writer
 
 PAGE = 500
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from loomweb.agent.events import Event, Notice, TurnEnd, UserMessage
+from loomweb.base.text import one_line, shortened, tokens
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import Skill
 from loomweb.instructions.prompt import skill_message
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import skill_name
-from loomweb.instructions.text import one_line, shortened, tokens
 
 # A first word with a second slash is a path.
 COMMAND = re.compile(r"\s*(/[^\s/]*)(?:\s+(.*))?", re.S)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from django.conf import settings
 
+from loomweb.base.errors import Refusal
 from loomweb.chat.model_choice import models_folder, resolved
-from loomweb.errors import Refusal
 from loomweb.providers import anthropic, downloads, ollama, openai
 from loomweb.providers.credentials import server_credentials
 from loomweb.providers.gguf_names import shards_of

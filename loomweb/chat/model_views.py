@@ -7,10 +7,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from loomweb.accounts.credentials import person, require_admin
+from loomweb.base.errors import BadInput
 from loomweb.chat import model_choice, model_survey
-from loomweb.errors import BadInput
-from loomweb.forms import refusals_on
 from loomweb.providers import downloads
+from loomweb.server.forms import refusals_on
 
 
 class ModelForm(forms.Form):

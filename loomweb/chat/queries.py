@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, State
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership, Project
 

@@ -9,15 +9,15 @@ from uuid import UUID
 
 from django.db import Error
 
+from loomweb.base.errors import NotFound
 from loomweb.chat import presence, transitions
 from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.database import in_database, not_saved
 from loomweb.chat.news import Trouble
 from loomweb.chat.transitions import TurnLost
 from loomweb.chat.turn import Turn
 from loomweb.chat.turns import course
 from loomweb.chat.turns.states import unattended_chats
-from loomweb.errors import NotFound
+from loomweb.server.database import in_database, not_saved
 
 SWEEP_SECONDS = 5
 CLOSING_SECONDS = 6

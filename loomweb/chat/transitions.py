@@ -11,7 +11,6 @@ from uuid import UUID
 
 from django.db import transaction
 
-from loomweb import prepared
 from loomweb.agent.events import (
     Event,
     Notice,
@@ -23,6 +22,7 @@ from loomweb.agent.events import (
 )
 from loomweb.agent.reach import Reach
 from loomweb.audit.actions import record
+from loomweb.base.errors import NotFound
 from loomweb.chat import archive, log, model_choice, queries
 from loomweb.chat.history import History, history_of
 from loomweb.chat.messages import events_for, title_from
@@ -30,10 +30,10 @@ from loomweb.chat.models import Chat, QueuedMessage
 from loomweb.chat.setup import instructions_for, reach_of
 from loomweb.chat.turns import states
 from loomweb.chat.turns.states import Phase, phase_of
-from loomweb.errors import NotFound
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.instructions.reading import digest_of
+from loomweb.server import prepared
 
 
 class TurnLost(Exception):

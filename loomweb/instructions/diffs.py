@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from loomweb.base.text import decode, encoding_of, is_binary, lines_of
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import File
-from loomweb.instructions.text import decode, encoding_of, is_binary, lines_of
 
 CONTEXT = 3
 # difflib can take far more than linear time. Past this many changed lines, show them replaced.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from loomweb.instructions.nofollow import open_file, require_regular
+from loomweb.base.nofollow import open_file, require_regular
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from loomweb.base.text import decode, is_binary
 from loomweb.instructions.hidden import comments, hidden_characters, made_visible, spelt_out
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import read_skill_file
-from loomweb.instructions.text import decode, is_binary
 
 Kind = Literal["hidden", "comment", "script", "binary", "url", "asks", "replaces", "form"]
 

@@ -7,7 +7,7 @@ that people ship. Every value is wanted on one line, so YAML's rules for folding
 import re
 from collections.abc import Iterator
 
-from loomweb.instructions.text import one_line
+from loomweb.base.text import one_line
 
 KEY = re.compile(r"""(["']?)(\w[\w.-]*+)\1[ \t]*+:(?!//)[ \t]*+""")
 PROPERTIES = re.compile(r"(?:(?:!!?str|!|&[\w-]++)(?:[ \t\n]++|\Z)){1,2}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loomweb.wording import counted
+from loomweb.base.wording import counted
 
 
 @dataclass(frozen=True)

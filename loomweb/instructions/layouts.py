@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from loomweb.base.paths import real
+from loomweb.base.text import storable
 from loomweb.instructions.disk import spelling_in
-from loomweb.instructions.paths import real
-from loomweb.instructions.text import storable
 
 USUAL_PLACES = (".loom/skills", ".agents/skills", ".claude/skills", ".github/skills", "skills")
 

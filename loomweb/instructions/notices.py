@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from loomweb.base.wording import counted
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.reading import BODY_BYTES
-from loomweb.wording import counted
 
 REASONS = {
     "untrusted": "this directory is not trusted",

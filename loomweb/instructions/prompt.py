@@ -4,10 +4,10 @@ import platform
 from collections.abc import Iterable
 from datetime import date
 
+from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import Item, Skill
 from loomweb.instructions.reading import BODY_BYTES
-from loomweb.instructions.text import tokens
 
 RULES = """\
 - Read code before you change it. Make the smallest change that works, in the project's style.

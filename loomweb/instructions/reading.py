@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from loomweb.base.text import cut, decode, storable
 from loomweb.instructions.disk import Look, Unusable
 from loomweb.instructions.items import File, Item, Notes, Offer, Problem, Skill
 from loomweb.instructions.skill_file import read_skill_file
-from loomweb.instructions.text import cut, decode, storable
 
 BODY_BYTES = 256 * 1024
 ITEM_FILES = 5000

@@ -8,16 +8,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from loomweb import environment
-from loomweb.errors import BadInput
+from loomweb.base import environment
+from loomweb.base.errors import BadInput
+from loomweb.base.text import tokens
+from loomweb.base.typed_paths import require_directory, typed_path, typed_skill_dir
+from loomweb.base.wording import counted
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.layouts import SkillDir, other_skill_dirs
 from loomweb.instructions.offer import read_offer
-from loomweb.instructions.text import tokens
-from loomweb.instructions.typed_paths import require_directory, typed_path, typed_skill_dir
-from loomweb.wording import counted
 
 
 class Parser(argparse.ArgumentParser):

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from loomweb.base.text import decode, one_line, storable
 from loomweb.instructions.frontmatter import read_frontmatter
-from loomweb.instructions.text import decode, one_line, storable
 
 FENCE = re.compile(r"^[^\S\n]*+---[^\S\n]*+$", re.M)
 NAME_LENGTH = 200

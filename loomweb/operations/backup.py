@@ -22,7 +22,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from loomweb import __version__
 from loomweb.audit.keys import FILE_NAME, current_key
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 FORMAT = 1
 BATCH = 200

@@ -13,13 +13,13 @@ from django.db import Error, connection
 from loomweb.accounts.actions import owner
 from loomweb.agent import sandbox
 from loomweb.audit.verify import verify
+from loomweb.base.errors import Refusal
+from loomweb.base.wording import counted
 from loomweb.chat import model_choice
-from loomweb.command import migrate
-from loomweb.errors import Refusal
 from loomweb.operations import tool_trial
 from loomweb.providers.protocol import Model, ModelError
+from loomweb.server.command import migrate
 from loomweb.trust import store
-from loomweb.wording import counted
 
 ROOMY_CONTEXT = 8192
 SPARE_BYTES = 200 * 1024 * 1024

@@ -12,17 +12,17 @@ from loomweb.agent import events
 from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.agent.tools.submit import result_in
+from loomweb.base.errors import Refusal
 from loomweb.chat import presence, transitions
 from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.database import in_database
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.news import Appended, News
 from loomweb.chat.turn import Turn
 from loomweb.chat.turns import course
 from loomweb.chat.unattended import UnattendedHost
-from loomweb.errors import Refusal
 from loomweb.instructions.hidden import made_visible
+from loomweb.server.database import in_database
 
 Schema = Mapping[str, Any]
 

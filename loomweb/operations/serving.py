@@ -10,9 +10,9 @@ from collections.abc import Callable
 import uvicorn
 from django.conf import settings
 
-from loomweb import addresses
+from loomweb.base import addresses
+from loomweb.base.errors import BadInput
 from loomweb.chat.limits import FRAME_BYTES
-from loomweb.errors import BadInput
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 from loomweb.providers import anthropic, ollama, openai
 from loomweb.providers.anthropic import Anthropic
 from loomweb.providers.credentials import server_credentials

@@ -7,7 +7,7 @@ from urllib.request import proxy_bypass
 
 import httpx
 
-from loomweb.addresses import is_loopback
+from loomweb.base.addresses import is_loopback
 from loomweb.providers.protocol import ModelError
 
 

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 import httpx
 from socksio import SOCKSError
 
-from loomweb.addresses import is_loopback
+from loomweb.base.addresses import is_loopback
 from loomweb.providers.connections import new_client, proxy_for, without_password
 from loomweb.providers.protocol import ContextOverflow, Finished, ModelError, Part, Retrying
 from loomweb.providers.replies import Busy, ReplyReader, delay_in, words_of

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 
 from django.utils.safestring import SafeString
 
+from loomweb.base.text import lines_of
 from loomweb.instructions.diffs import common_start
-from loomweb.instructions.text import lines_of
 from loomweb.rendering.source import plain_html, revealed
 
 HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")

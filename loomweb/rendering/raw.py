@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from loomweb.errors import NotFound
+from loomweb.base.errors import NotFound
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import File
 

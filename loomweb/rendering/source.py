@@ -6,8 +6,8 @@ from html import escape
 
 from django.utils.safestring import SafeString
 
+from loomweb.base.text import lines_of
 from loomweb.instructions.hidden import comments, hidden_characters, spelt_out
-from loomweb.instructions.text import lines_of
 from loomweb.rendering.highlight import lexer_for_file, span, spans
 
 

@@ -9,9 +9,9 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from loomweb.base.text import decode
 from loomweb.instructions.diffs import is_opaque
 from loomweb.instructions.items import File
-from loomweb.instructions.text import decode
 from loomweb.rendering.diff import diff_html
 from loomweb.rendering.icons import icon
 from loomweb.rendering.source import anchor, plain_html, source_html

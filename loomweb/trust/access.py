@@ -6,8 +6,8 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from loomweb.audit.roles import AUDITOR_GROUP, is_auditor
-from loomweb.errors import NotAllowed, NotFound
-from loomweb.prepared import prepared
+from loomweb.base.errors import NotAllowed, NotFound
+from loomweb.server.prepared import prepared
 from loomweb.trust.models import Decision, Membership, Project, Role
 
 BEGINNING = datetime.fromtimestamp(0, UTC)

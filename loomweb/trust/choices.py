@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from loomweb.base.wording import counted
 from loomweb.trust.mirror import Sight
 from loomweb.trust.models import Choice, Decision
 from loomweb.trust.tally import Policy
-from loomweb.wording import counted
 
 
 class Wording(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from django.db.models import QuerySet
 
 from loomweb.instructions.items import Item
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 from loomweb.trust.models import PathRule
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 from loomweb.trust import store
 from loomweb.trust.access import refuse_auditor
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.items import Item
 from loomweb.instructions.offer import read_own, trouble_with
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 from loomweb.trust import mirror
 from loomweb.trust.models import Approval
 from loomweb.trust.tally import Tally, tally_of

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
 from loomweb.trust.models import Approval, Project, ReviewRequest, Role, State
 

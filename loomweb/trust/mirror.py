@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from loomweb.errors import NotFound
+from loomweb.base.errors import NotFound
 from loomweb.instructions.items import Item, Offer
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_with_id

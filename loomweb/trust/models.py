@@ -8,8 +8,8 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 
-from loomweb.instructions.paths import real
-from loomweb.wording import counted
+from loomweb.base.paths import real
+from loomweb.base.wording import counted
 
 
 class Role(models.TextChoices):

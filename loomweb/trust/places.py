@@ -5,10 +5,10 @@ from pathlib import Path
 
 from django.conf import settings
 
-from loomweb.errors import BadInput, NotAllowed
-from loomweb.instructions.paths import real
-from loomweb.instructions.text import storable
-from loomweb.instructions.typed_paths import require_directory, tidied, typed_path
+from loomweb.base.errors import BadInput, NotAllowed
+from loomweb.base.paths import real
+from loomweb.base.text import storable
+from loomweb.base.typed_paths import require_directory, tidied, typed_path
 
 SUGGESTIONS = 20
 

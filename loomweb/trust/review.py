@@ -7,12 +7,12 @@ from functools import cached_property
 from django.conf import settings
 
 from loomweb.audit.versions import kept
+from loomweb.base.text import tokens
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line
-from loomweb.instructions.text import tokens
 from loomweb.trust import ledger, store
 from loomweb.trust.mirror import Sight
 from loomweb.trust.models import Decision, PathRule, Project

@@ -14,9 +14,9 @@ from typing import Any
 from django.conf import settings
 from filelock import FileLock
 
-from loomweb.instructions.nofollow import open_file
-from loomweb.instructions.paths import real
-from loomweb.instructions.text import decode
+from loomweb.base.nofollow import open_file
+from loomweb.base.paths import real
+from loomweb.base.text import decode
 
 NAME = "trusted-dirs.json"
 LARGEST = 16 * 1024 * 1024

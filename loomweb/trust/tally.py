@@ -10,7 +10,7 @@ from django.db.models import Max, Q, QuerySet
 
 from loomweb.instructions.items import Item, Offer
 from loomweb.instructions.offer import read_offer
-from loomweb.prepared import prepared
+from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
 from loomweb.trust.models import Approval, PathRule, Project, Role, State

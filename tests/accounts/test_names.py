@@ -7,7 +7,7 @@ from django.test import Client
 from loomweb.accounts import actions
 from loomweb.accounts.credentials import user_named
 from loomweb.audit.models import Record
-from loomweb.errors import BadInput, Conflict
+from loomweb.base.errors import BadInput, Conflict
 from loomweb.trust.models import Project
 from tests.support.pages import PASSWORD
 

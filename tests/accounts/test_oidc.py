@@ -2,8 +2,8 @@ import httpx
 import pytest
 from oidc_provider_mock import run_server_in_thread
 
-from loomweb import environment
-from loomweb.errors import BadInput
+from loomweb.base import environment
+from loomweb.base.errors import BadInput
 from tests.support.pages import Visitor
 
 SETTING = "LOOMWEB_OIDC_VERIFIED_DOMAINS"

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from loomweb.accounts import actions
 from loomweb.accounts.models import Attempt, Link, Token
-from loomweb.errors import Refusal
+from loomweb.base.errors import Refusal
 
 PASSWORD = "warp and weft"
 

@@ -6,8 +6,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from loomweb.base.errors import TooFast
 from loomweb.chat import limits
-from loomweb.errors import TooFast
 from tests.support.model_server import Reply, calling
 from tests.support.server import of_type, text_of, wait_for
 

@@ -1,10 +1,10 @@
 import json
 
 from loomweb.agent.toolbox import tools_for
+from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.offer import read_offer
 from loomweb.instructions.prompt import prompt_parts, skill_message, system_prompt
-from loomweb.instructions.text import tokens
 from loomweb.providers.openai import function_tools
 from tests.support.files import lay_out, skill_files
 

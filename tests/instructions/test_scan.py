@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
+from loomweb.base.typed_paths import typed_path, typed_skill_dir
 from loomweb.instructions.scan import main
-from loomweb.instructions.typed_paths import typed_path, typed_skill_dir
 from tests.support.files import lay_out, skill_files
 from tests.support.server import LOOMWEB
 

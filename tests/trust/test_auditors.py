@@ -3,9 +3,9 @@
 import pytest
 
 from loomweb.accounts.actions import add_user, set_role
+from loomweb.base.errors import NotAllowed, NotFound
 from loomweb.chat.access import chat_for, visible_to
 from loomweb.chat.actions import create_chat
-from loomweb.errors import NotAllowed, NotFound
 from loomweb.trust.actions import projects
 from loomweb.trust.inbox import inbox_of
 from loomweb.trust.models import Project, Role

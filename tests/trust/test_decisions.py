@@ -3,7 +3,7 @@ import pytest
 from loomweb.accounts.actions import set_active
 from loomweb.audit.models import Record
 from loomweb.audit.versions import kept
-from loomweb.errors import BadInput, NotAllowed
+from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.trust import gate
 from loomweb.trust.actions import decisions, projects, rules
 from loomweb.trust.inbox import inbox_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from loomweb.errors import NotAllowed
+from loomweb.base.errors import NotAllowed
 from loomweb.instructions.notices import warnings_for
 from loomweb.trust import gate
 from loomweb.trust.actions import projects, rules

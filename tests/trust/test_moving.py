@@ -6,7 +6,7 @@ import pytest
 
 from loomweb.audit.models import Record
 from loomweb.audit.verify import verify
-from loomweb.errors import BadInput, Conflict, NotAllowed, NotFound
+from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound
 from loomweb.trust.actions import moving, projects, rules
 from loomweb.trust.models import PathRule, Project
 from tests.support.files import lay_out, skill_files

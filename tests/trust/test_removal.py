@@ -4,10 +4,10 @@ import pytest
 
 from loomweb.accounts.actions import set_role
 from loomweb.audit.actions import record
+from loomweb.base.errors import NotAllowed
 from loomweb.chat.access import chat_for
 from loomweb.chat.actions import create_chat
 from loomweb.chat.models import Chat
-from loomweb.errors import NotAllowed
 from loomweb.trust.actions import projects
 from loomweb.trust.models import Project, Role
 from tests.support.files import lay_out

@@ -3,7 +3,7 @@ from pydantic import Field
 from loomweb.agent.splicing import encoding_note
 from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.workspace import ToolError, Workspace, fingerprint
-from loomweb.instructions.text import encoding_of, is_binary, lines_of, with_plain_line_ends
+from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
 
 USUAL_LINES = 2000
 

@@ -22,9 +22,9 @@ from loomweb.agent.listing import (
 )
 from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.workspace import LARGEST_FILE, ToolError, Workspace
-from loomweb.instructions.nofollow import open_folder, require_regular
-from loomweb.instructions.text import encoding_of, is_binary, lines_of, with_plain_line_ends
-from loomweb.wording import counted
+from loomweb.base.nofollow import open_folder, require_regular
+from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
+from loomweb.base.wording import counted
 
 LONGEST_LINE = 300
 LARGEST_SEARCHED = 4 * 1024 * 1024

@@ -8,7 +8,7 @@ from pydantic import RootModel
 
 from loomweb.agent.tool import Output, Tool
 from loomweb.agent.workspace import ToolError, Workspace
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 NAME = "submit_result"
 

@@ -24,11 +24,11 @@ from loomweb.agent.workspace import (
     content_of,
     fingerprint,
 )
-from loomweb.agent.writing import replace_file
+from loomweb.base.text import is_binary, with_plain_line_ends
+from loomweb.base.wording import counted
+from loomweb.base.writing import replace_file
 from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
-from loomweb.instructions.text import is_binary, with_plain_line_ends
-from loomweb.wording import counted
 
 LINE_END = re.compile(r"\r\n|\n|\r")
 MOST_PLACES = 100_000

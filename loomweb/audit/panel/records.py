@@ -18,8 +18,8 @@ from loomweb.audit.models import Record, Version
 from loomweb.audit.roles import may_audit
 from loomweb.audit.search import about_person, matching, with_digest_start
 from loomweb.audit.wording import facts_of, label_of, part
-from loomweb.errors import BadInput, NotFound
-from loomweb.instructions.text import storable
+from loomweb.base.errors import BadInput, NotFound
+from loomweb.base.text import storable
 
 CHOICES = 500
 ITEMS_SHOWN = 500

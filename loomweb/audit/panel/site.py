@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, path
 from django.utils.decorators import method_decorator
 
-from loomweb.errors import NotAllowed
+from loomweb.base.errors import NotAllowed
 
 
 class Panel(admin.AdminSite):

@@ -16,7 +16,7 @@ from loomweb.audit.models import APPROVING, REFUSING, Record
 from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
 from loomweb.audit.wording import part
-from loomweb.errors import BadInput, NotFound
+from loomweb.base.errors import BadInput, NotFound
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.rendering.raw import download

@@ -14,8 +14,8 @@ from django.contrib.auth.models import User
 from django.db import Error
 
 from loomweb.accounts.socket_auth import user_of_socket
-from loomweb.chat.database import in_database
-from loomweb.errors import NotAllowed, Refusal
+from loomweb.base.errors import NotAllowed, Refusal
+from loomweb.server.database import in_database
 
 CHECK_SECONDS = 5  # for changes that no news announces, such as a command's
 FORBIDDEN, TRY_AGAIN = 4403, 1013

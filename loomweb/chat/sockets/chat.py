@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from django.db import Error
 
 from loomweb.agent.host import Stream
+from loomweb.base.errors import Refusal
 from loomweb.chat import actions, log
 from loomweb.chat.access import chat_for
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.database import in_database, not_saved
 from loomweb.chat.feed import Feed
 from loomweb.chat.logged import Logged
 from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.sockets.base import Socket
 from loomweb.chat.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
-from loomweb.errors import Refusal
+from loomweb.server.database import in_database, not_saved
 
 DELTAS = {"text": "delta", "reasoning": "reasoning_delta", "output": "output_delta"}
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, RootModel, ValidationError
 
 from loomweb.agent.events import Answer
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 
 class Send(BaseModel):

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from loomweb.agent.host import Stream
 from loomweb.chat.access import chat_for
-from loomweb.chat.database import in_database
 from loomweb.chat.logged import Logged
 from loomweb.chat.news import Changed, News, What, Working
 from loomweb.chat.overview import detail_of, loaded_from
@@ -16,6 +15,7 @@ from loomweb.chat.presenting import presented
 from loomweb.chat.setup import instructions_for
 from loomweb.chat.sockets.chat import ChatSocket
 from loomweb.rendering.growing import GrowingReply
+from loomweb.server.database import in_database
 
 # More than this is rendered in a thread, so that other chats do not wait for it.
 QUICK_CHARACTERS = 4000

@@ -11,15 +11,15 @@ from loomweb.agent.changes import changes_in
 from loomweb.agent.events import AssistantMessage, Event, Notice, Reason
 from loomweb.agent.loop import run_turn
 from loomweb.agent.progress import closing_results, this_turn
+from loomweb.base.errors import Refusal
 from loomweb.chat import transitions
 from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.database import in_database, not_saved
 from loomweb.chat.news import Changed, News, Recap
 from loomweb.chat.transitions import TurnLost
 from loomweb.chat.turn import Turn
 from loomweb.chat.turns import slash, states
-from loomweb.errors import Refusal
 from loomweb.providers.protocol import ModelError
+from loomweb.server.database import in_database, not_saved
 
 INTERRUPTED = "The server stopped during this turn. Send a message to go on."
 

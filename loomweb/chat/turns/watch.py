@@ -11,9 +11,9 @@ from django.db import Error
 from loomweb.agent.events import Reason
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
-from loomweb.chat.database import in_database
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.states import Phase, phase_of
+from loomweb.server.database import in_database
 
 POLL_SECONDS = 3  # in case news is lost
 FIRST_POLL_SECONDS = 0.05  # for a stop that came before the turn listened

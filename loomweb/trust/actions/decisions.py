@@ -7,9 +7,9 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from loomweb.audit.actions import record
-from loomweb.errors import BadInput, Conflict, NotAllowed, NotFound, TooLarge
+from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooLarge
+from loomweb.base.text import storable
 from loomweb.instructions.items import Item, Offer
-from loomweb.instructions.text import storable
 from loomweb.trust import ledger
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.mirror import Sight, changing

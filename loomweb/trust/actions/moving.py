@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 
 from loomweb.accounts.credentials import require_admin
 from loomweb.audit.actions import record
-from loomweb.errors import Conflict
+from loomweb.base.errors import Conflict
 from loomweb.trust import store
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.actions.projects import require_free

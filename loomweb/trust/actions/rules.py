@@ -5,8 +5,8 @@ from django.db import transaction
 
 from loomweb.accounts.credentials import require_admin
 from loomweb.audit.actions import record
-from loomweb.errors import BadInput, NotFound
-from loomweb.instructions.typed_paths import typed_path
+from loomweb.base.errors import BadInput, NotFound
+from loomweb.base.typed_paths import typed_path
 from loomweb.trust.actions.projects import MOST_APPROVALS
 from loomweb.trust.coverage import is_within
 from loomweb.trust.mirror import look_again

@@ -11,10 +11,10 @@ from django.views.decorators.cache import never_cache
 
 from loomweb.accounts.credentials import person
 from loomweb.audit.versions import kept
-from loomweb.errors import NotFound
+from loomweb.base.errors import NotFound
+from loomweb.base.text import storable
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
-from loomweb.instructions.text import storable
 from loomweb.trust.access import BEGINNING, history_start
 from loomweb.trust.mirror import Sight
 from loomweb.trust.models import Decision

@@ -13,9 +13,10 @@ from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person, stored_name
 from loomweb.audit.roles import AUDITOR_GROUP
-from loomweb.errors import Conflict, NotAllowed, Refusal
-from loomweb.forms import refusals_on
+from loomweb.base.errors import Conflict, NotAllowed, Refusal
+from loomweb.base.wording import counted
 from loomweb.instructions.layouts import other_skill_dirs
+from loomweb.server.forms import refusals_on
 from loomweb.trust.access import (
     may_manage,
     project_for,
@@ -32,7 +33,6 @@ from loomweb.trust.inbox import candidates_for, inbox_of
 from loomweb.trust.mirror import Sight, look
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
-from loomweb.wording import counted
 
 
 def about(user: User, sight: Sight) -> dict[str, object]:

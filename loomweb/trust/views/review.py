@@ -14,7 +14,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person
-from loomweb.errors import BadInput, Conflict, NotFound, Refusal, TooLarge
+from loomweb.base.errors import BadInput, Conflict, NotFound, Refusal, TooLarge
+from loomweb.base.wording import counted
 from loomweb.rendering.raw import download
 from loomweb.trust import shown, store
 from loomweb.trust.access import project_for, projects_of, role_of
@@ -26,7 +27,6 @@ from loomweb.trust.models import Choice, Decision, Project, Role
 from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
 from loomweb.trust.ticks import Tick, ticks_for
 from loomweb.trust.views.projects import about
-from loomweb.wording import counted
 
 # What is rendered with the page. The rest is fetched as the reader reaches it.
 INLINE_ITEMS = 20

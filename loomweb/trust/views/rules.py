@@ -11,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person, require_admin
-from loomweb.errors import NotFound
-from loomweb.forms import refusals_on
+from loomweb.base.errors import NotFound
+from loomweb.server.forms import refusals_on
 from loomweb.trust.actions import rules as actions
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over
 from loomweb.trust.forms import RuleForm

@@ -4,11 +4,11 @@ from django.conf import settings
 from django.core.management import CommandParser
 from django.db import transaction
 
-from loomweb import addresses
 from loomweb.accounts import actions
 from loomweb.accounts.credentials import user_named
 from loomweb.accounts.models import Link
-from loomweb.command import LoomwebCommand
+from loomweb.base import addresses
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

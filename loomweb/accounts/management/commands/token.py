@@ -4,7 +4,7 @@ from django.core.management import CommandParser
 
 from loomweb.accounts import actions
 from loomweb.accounts.credentials import user_named
-from loomweb.command import LoomwebCommand
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

@@ -5,9 +5,9 @@ from django.core.management import CommandParser
 from loomweb.audit.export import FORMATS, exported
 from loomweb.audit.models import Record
 from loomweb.audit.verify import verify
-from loomweb.command import LoomwebCommand
-from loomweb.errors import Refusal
-from loomweb.wording import counted
+from loomweb.base.errors import Refusal
+from loomweb.base.wording import counted
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from loomweb.command import LoomwebCommand
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 from loomweb.operations.backup import write_backup
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

@@ -1,8 +1,8 @@
 from typing import Any
 
-from loomweb.command import LoomwebCommand
-from loomweb.errors import Refusal
+from loomweb.base.errors import Refusal
 from loomweb.operations.checks import all_checks
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management import CommandParser
 
 from loomweb.accounts.actions import owner
+from loomweb.base.typed_paths import typed_path
 from loomweb.chat import archive
 from loomweb.chat.actions import import_chat
-from loomweb.command import LoomwebCommand
-from loomweb.instructions.typed_paths import typed_path
+from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
 
 

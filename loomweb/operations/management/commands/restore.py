@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management import CommandParser
 
 from loomweb.audit.verify import verify
-from loomweb.command import LoomwebCommand, migrate
-from loomweb.errors import Refusal
+from loomweb.base.errors import Refusal
+from loomweb.base.wording import counted
 from loomweb.operations.backup import restore_backup
+from loomweb.server.command import LoomwebCommand, migrate
 from loomweb.trust.mirror import adopt_store
-from loomweb.wording import counted
 
 
 class Command(LoomwebCommand):

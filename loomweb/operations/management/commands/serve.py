@@ -9,15 +9,15 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import CommandParser
 
-from loomweb import addresses
 from loomweb.accounts.actions import issue_link, owner
 from loomweb.accounts.models import Link
 from loomweb.agent import sandbox
-from loomweb.command import LoomwebCommand
-from loomweb.errors import BadInput
-from loomweb.instructions.typed_paths import typed_path
+from loomweb.base import addresses
+from loomweb.base.errors import BadInput
+from loomweb.base.typed_paths import typed_path
 from loomweb.operations import checks, serving
 from loomweb.providers.catalog import split_name
+from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
 
 

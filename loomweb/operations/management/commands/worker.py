@@ -5,9 +5,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from loomweb.command import LoomwebCommand
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 from loomweb.operations.checks import redis_trouble
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):

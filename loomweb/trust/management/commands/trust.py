@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management import CommandParser
 
 from loomweb.accounts.actions import owner
-from loomweb.command import LoomwebCommand
-from loomweb.instructions.typed_paths import typed_path
+from loomweb.base.typed_paths import typed_path
+from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.decisions import decide
 from loomweb.trust.actions.projects import register
 from loomweb.trust.models import Choice

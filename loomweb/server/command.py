@@ -8,7 +8,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from loomweb.errors import BadInput, Refusal
+from loomweb.base.errors import BadInput, Refusal
 
 DJANGO_OPTIONS = {
     "--version",

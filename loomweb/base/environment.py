@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 
 def listed(name: str, default: str = "") -> list[str]:

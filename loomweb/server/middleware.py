@@ -12,8 +12,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
-from loomweb import way_back
-from loomweb.errors import Refusal
+from loomweb.base.errors import Refusal
+from loomweb.server import way_back
 
 View = Callable[[HttpRequest], HttpResponse]
 

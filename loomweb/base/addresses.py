@@ -4,7 +4,7 @@ import ipaddress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from loomweb.errors import BadInput
+from loomweb.base.errors import BadInput
 
 DEFAULT_PORT = 8750
 LAST_SERVED = "last-address"

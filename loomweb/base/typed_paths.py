@@ -3,8 +3,8 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from loomweb.errors import BadInput
-from loomweb.instructions.text import storable
+from loomweb.base.errors import BadInput
+from loomweb.base.text import storable
 
 PATH_BYTES = 2000
 QUOTES = {'""', "''", "“”", "‘’"}

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from loomweb.instructions.nofollow import open_folder
+from loomweb.base.nofollow import open_folder
 
 
 def replace_file(path: Path, content: bytes, executable: bool | None = None) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.forms import BaseForm
 
-from loomweb.errors import Refusal
+from loomweb.base.errors import Refusal
 
 
 @contextmanager
