@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.rig import Figure, Rig, seconds_for
 from loomweb.agent.host import Reach
-from loomweb.agent.snapshots import Snapshots
 from loomweb.agent.tools.list_files import ListFiles, list_files
 from loomweb.agent.tools.search import Search, search
-from loomweb.agent.workspace import Workspace
+from loomweb.changes.snapshots import Snapshots
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.workspace import Workspace
 from tests.support.files import lay_out
 
 

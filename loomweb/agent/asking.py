@@ -4,15 +4,17 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from loomweb.agent.carrying import basis_of, can_be_logged, with_carried
-from loomweb.agent.compaction import FULL, RECENT, compact, undercount
+from loomweb.agent.context.carrying import basis_of, can_be_logged, with_carried
+from loomweb.agent.context.compaction import FULL, RECENT, compact, undercount
+from loomweb.agent.context.history import request_tokens
+from loomweb.agent.context.requests import (
+    described as described,  # commands elsewhere import it here
+)
+from loomweb.agent.context.requests import request_for
 from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
-from loomweb.agent.history import request_tokens
 from loomweb.agent.host import Host
 from loomweb.agent.progress import logged_calls
 from loomweb.agent.repairs.holding import Holder
-from loomweb.agent.requests import described as described  # commands elsewhere import it here
-from loomweb.agent.requests import request_for
 from loomweb.agent.toolbox import Tools
 from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.base.text import tokens

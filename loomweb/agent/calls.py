@@ -15,7 +15,7 @@ from loomweb.agent.progress import this_turn
 from loomweb.agent.repairs.values import choices, schema_of
 from loomweb.agent.tool import Tool
 from loomweb.agent.toolbox import Tools
-from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 DENIED = "permission denied by user. Do not retry this call, or reach the same end another way."
 CHANGED_TERMS = "the way this would run has changed since the request"

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult, Undone
-from loomweb.agent.reach import Reach
-from loomweb.agent.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
-from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.base.errors import BadInput
 from loomweb.base.paths import real
 from loomweb.base.text import storable
 from loomweb.base.wording import counted
 from loomweb.base.writing import remove_file, replace_file, replace_with_link
+from loomweb.changes.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
+from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 LISTED_FILES = 100
 DIFF_CHARACTERS = 200_000  # for the whole turn

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
-from loomweb.agent.reach import Reach
 from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.reach import Reach
 
 Stream = Literal["text", "reasoning", "output"]
 

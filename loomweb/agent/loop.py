@@ -13,9 +13,9 @@ from loomweb.agent.progress import (
     tools_closed,
 )
 from loomweb.agent.toolbox import Tools
-from loomweb.agent.workspace import Workspace
 from loomweb.instructions.offer import trouble_with
 from loomweb.providers.protocol import Finished, Model
+from loomweb.sandbox.workspace import Workspace
 
 STEP_LIMIT = 100
 RESULT_CHARACTERS = 30_000

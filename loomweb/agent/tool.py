@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from loomweb.agent.workspace import Workspace
 from loomweb.providers.protocol import ToolSchema
+from loomweb.sandbox.workspace import Workspace
 
 
 class Input(BaseModel):

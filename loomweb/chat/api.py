@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Router, Schema, Status
 
 from loomweb.accounts.credentials import person
-from loomweb.agent.listing import files_under
-from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.agent.files.listing import files_under
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable, tokens
 from loomweb.chat import actions, archive, log
@@ -23,6 +22,7 @@ from loomweb.chat.overview import ChatDetail, ChatLine, SkillLine, detail_of, li
 from loomweb.chat.setup import instructions_for, reach_of
 from loomweb.chat.transcript import as_markdown
 from loomweb.rendering.markdown import render
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 router = Router(tags=["chats"])
 

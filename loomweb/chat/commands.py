@@ -3,11 +3,10 @@
 import asyncio
 
 from loomweb.agent import changes
-from loomweb.agent.compaction import compact
+from loomweb.agent.context.compaction import compact
+from loomweb.agent.context.history import request_tokens
+from loomweb.agent.context.requests import described, request_for
 from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
-from loomweb.agent.history import request_tokens
-from loomweb.agent.requests import described, request_for
-from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
@@ -22,6 +21,7 @@ from loomweb.chat.turns.slash import run as run
 from loomweb.chat.turns.slash import why_not_loaded as why_not_loaded
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.providers.protocol import Abilities, ModelError
+from loomweb.sandbox.workspace import ToolError, Workspace
 from loomweb.server.database import in_database
 from loomweb.trust.access import role_of
 from loomweb.trust.models import Role

@@ -8,12 +8,12 @@ from uuid import UUID
 from django.template.loader import get_template
 from django.utils.safestring import SafeString
 
-from loomweb.agent import shell
 from loomweb.agent.calls import DENIED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.chat import log
 from loomweb.chat.logged import Logged
 from loomweb.rendering.markdown import render
+from loomweb.sandbox import shell
 
 PAGE = 50
 # What the page's scripts need of an event, beside its HTML.

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-from loomweb.agent.reach import Reach
 from loomweb.base.errors import NotAllowed
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.reach import Reach
 from loomweb.trust import gate
 from loomweb.trust.models import Membership
 from loomweb.trust.places import server_folders

@@ -20,7 +20,6 @@ from loomweb.agent.events import (
     TurnEnd,
     UserMessage,
 )
-from loomweb.agent.reach import Reach
 from loomweb.audit.actions import record
 from loomweb.base.errors import NotFound
 from loomweb.chat import archive, log, model_choice, queries
@@ -33,6 +32,7 @@ from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.instructions.reading import digest_of
+from loomweb.sandbox.reach import Reach
 from loomweb.server import prepared
 
 

@@ -11,13 +11,13 @@ from django.conf import settings
 from django.db import Error, connection
 
 from loomweb.accounts.actions import owner
-from loomweb.agent import sandbox
 from loomweb.audit.verify import verify
 from loomweb.base.errors import Refusal
 from loomweb.base.wording import counted
 from loomweb.chat import model_choice
 from loomweb.operations import tool_trial
 from loomweb.providers.protocol import Model, ModelError
+from loomweb.sandbox import launching as sandbox
 from loomweb.server.command import migrate
 from loomweb.trust import store
 

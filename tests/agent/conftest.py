@@ -1,6 +1,6 @@
 import pytest
 
-from loomweb.agent import sandbox
+from loomweb.sandbox import launching as sandbox
 from tests.support.model_server import calling
 from tests.support.server import text_of
 

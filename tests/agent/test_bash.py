@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from loomweb.agent.mounts import Access
-from loomweb.agent.sandbox import seatbelt
+from loomweb.sandbox.launching import seatbelt
+from loomweb.sandbox.mounts import Access
 from tests.support.files import committed, git, lay_out, skill_files
 from tests.support.model_server import calling
 from tests.support.server import of_type, text_of, wait_for

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from loomweb.agent.asking import Asking, described, request_for
-from loomweb.agent.carrying import basis_of, with_carried
+from loomweb.agent.context.carrying import basis_of, with_carried
 from loomweb.agent.events import Carried, Usage
 from loomweb.instructions import prompt
 from loomweb.instructions.approved import Instructions

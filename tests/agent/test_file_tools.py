@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from loomweb.agent.host import Reach
 from loomweb.agent.toolbox import tools_for
 from loomweb.agent.tools.search import needed_words
-from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.workspace import ToolError, Workspace
 from tests.support.files import lay_out
 
 CHINESE = "// 计算每个月的平均气温\nint a;\n"

@@ -4,8 +4,8 @@ from loomweb.agent.calls import checked
 from loomweb.agent.progress import logged_calls
 from loomweb.agent.tool import Input, Output, Tool
 from loomweb.agent.toolbox import tools_for
-from loomweb.agent.workspace import ToolError
 from loomweb.providers.protocol import Call
+from loomweb.sandbox.workspace import ToolError
 
 A = {"path": "a"}
 LS = {"command": "ls"}

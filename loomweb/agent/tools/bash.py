@@ -4,11 +4,12 @@ from tempfile import TemporaryDirectory
 
 from pydantic import Field
 
-from loomweb.agent import sandbox, shell
-from loomweb.agent.guard import Guard
-from loomweb.agent.snapshots import Snapshot, Snapshots
 from loomweb.agent.tool import Input, Output, Preview, Tool
-from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.changes.snapshots import Snapshot, Snapshots
+from loomweb.sandbox import launching as sandbox
+from loomweb.sandbox import shell
+from loomweb.sandbox.guard import Guard
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600

@@ -3,10 +3,10 @@ from itertools import groupby
 
 from pydantic import Field
 
-from loomweb.agent.globs import fitting
-from loomweb.agent.listing import MOST_RESULTS, files_under, ignored_note, links_note
+from loomweb.agent.files.globs import fitting
+from loomweb.agent.files.listing import MOST_RESULTS, files_under, ignored_note, links_note
 from loomweb.agent.tool import Input, Output, Tool
-from loomweb.agent.workspace import Workspace
+from loomweb.sandbox.workspace import Workspace
 
 
 class ListFiles(Input):

@@ -1,9 +1,9 @@
 from pydantic import Field
 
-from loomweb.agent.splicing import encoding_note
+from loomweb.agent.files.splicing import encoding_note
 from loomweb.agent.tool import Input, Output, Tool
-from loomweb.agent.workspace import ToolError, Workspace, fingerprint
 from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
+from loomweb.sandbox.workspace import ToolError, Workspace, fingerprint
 
 USUAL_LINES = 2000
 

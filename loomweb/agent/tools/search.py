@@ -10,8 +10,8 @@ from pathlib import Path
 import regex
 from pydantic import Field
 
-from loomweb.agent.globs import fitting
-from loomweb.agent.listing import (
+from loomweb.agent.files.globs import fitting
+from loomweb.agent.files.listing import (
     MOST_RESULTS,
     NAMED,
     Found,
@@ -21,10 +21,10 @@ from loomweb.agent.listing import (
     links_note,
 )
 from loomweb.agent.tool import Input, Output, Tool
-from loomweb.agent.workspace import LARGEST_FILE, ToolError, Workspace
 from loomweb.base.nofollow import open_folder, require_regular
 from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
 from loomweb.base.wording import counted
+from loomweb.sandbox.workspace import LARGEST_FILE, ToolError, Workspace
 
 LONGEST_LINE = 300
 LARGEST_SEARCHED = 4 * 1024 * 1024

@@ -1,8 +1,8 @@
 from loomweb.agent.tool import Input, Output, Tool
-from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.base.wording import counted
 from loomweb.instructions.prompt import menu_line, skill_message
 from loomweb.instructions.skill_file import skill_name
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 
 class SkillList(Input):

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import RootModel
 
 from loomweb.agent.tool import Output, Tool
-from loomweb.agent.workspace import ToolError, Workspace
 from loomweb.base.errors import BadInput
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 NAME = "submit_result"
 

@@ -12,11 +12,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from loomweb.agent.near_misses import MOST_LINES, nearest, repaired
-from loomweb.agent.snapshots import Edit, Snapshots
-from loomweb.agent.splicing import Splice, TextFile
+from loomweb.agent.files.near_misses import MOST_LINES, nearest, repaired
+from loomweb.agent.files.splicing import Splice, TextFile
 from loomweb.agent.tool import Input, Output, Preview, Tool
-from loomweb.agent.workspace import (
+from loomweb.base.text import is_binary, with_plain_line_ends
+from loomweb.base.wording import counted
+from loomweb.base.writing import replace_file
+from loomweb.changes.snapshots import Edit, Snapshots
+from loomweb.instructions.diffs import common_start, file_diff
+from loomweb.instructions.items import File
+from loomweb.sandbox.workspace import (
     LARGEST_FILE,
     UNAPPROVED,
     ToolError,
@@ -24,11 +29,6 @@ from loomweb.agent.workspace import (
     content_of,
     fingerprint,
 )
-from loomweb.base.text import is_binary, with_plain_line_ends
-from loomweb.base.wording import counted
-from loomweb.base.writing import replace_file
-from loomweb.instructions.diffs import common_start, file_diff
-from loomweb.instructions.items import File
 
 LINE_END = re.compile(r"\r\n|\n|\r")
 MOST_PLACES = 100_000

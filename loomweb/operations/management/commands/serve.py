@@ -11,12 +11,12 @@ from django.core.management import CommandParser
 
 from loomweb.accounts.actions import issue_link, owner
 from loomweb.accounts.models import Link
-from loomweb.agent import sandbox
 from loomweb.base import addresses
 from loomweb.base.errors import BadInput
 from loomweb.base.typed_paths import typed_path
 from loomweb.operations import checks, serving
 from loomweb.providers.catalog import split_name
+from loomweb.sandbox import launching as sandbox
 from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
 

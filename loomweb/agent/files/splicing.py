@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from loomweb.agent.workspace import ToolError
 from loomweb.base.text import Encoding, encoding_of
 from loomweb.base.wording import counted
 from loomweb.instructions.diffs import common_start
+from loomweb.sandbox.workspace import ToolError
 
 STRAY = re.compile("[\udc80-\udcff]")  # a byte that the encoding has no character for
 NOT_ASCII = re.compile(r"[^\0-\x7f]")

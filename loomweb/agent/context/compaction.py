@@ -4,6 +4,14 @@ import json
 from collections.abc import Sequence
 from contextlib import aclosing
 
+from loomweb.agent.context.history import (
+    message_tokens,
+    messages_from,
+    plain_messages,
+    standing_summary,
+    text_of,
+)
+from loomweb.agent.context.switching_off import without_skills
 from loomweb.agent.events import (
     AssistantMessage,
     Event,
@@ -14,15 +22,7 @@ from loomweb.agent.events import (
     Usage,
     UserMessage,
 )
-from loomweb.agent.history import (
-    message_tokens,
-    messages_from,
-    plain_messages,
-    standing_summary,
-    text_of,
-)
 from loomweb.agent.host import Host
-from loomweb.agent.switching_off import without_skills
 from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.base.text import BYTES_PER_TOKEN, cut, tokens
 from loomweb.instructions.approved import Instructions

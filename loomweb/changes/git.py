@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from loomweb.agent.workspace import ToolError
+from loomweb.sandbox.workspace import ToolError
 
 SECONDS = 120
 # Whatever the project's .gitattributes says, bytes are kept as they are.

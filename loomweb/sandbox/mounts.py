@@ -5,9 +5,9 @@ import sys
 from enum import Enum
 from pathlib import Path
 
-from loomweb.agent.workspace import Workspace
 from loomweb.base.paths import real
 from loomweb.instructions.items import Skill
+from loomweb.sandbox.workspace import Workspace
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")

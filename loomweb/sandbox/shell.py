@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from loomweb.agent.sandbox import Launch
-from loomweb.agent.workspace import Workspace
+from loomweb.sandbox.launching import Launch
+from loomweb.sandbox.workspace import Workspace
 
 # Stdin is a pipe from the server. When it closes, for whatever reason, the whole group is killed.
 WATCHDOG = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'

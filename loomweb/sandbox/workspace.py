@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from loomweb.agent.reach import Reach
 from loomweb.base.names import composed, look_alikes, names_in
 from loomweb.base.nofollow import open_file
 from loomweb.base.paths import real
 from loomweb.base.text import storable
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
+from loomweb.sandbox.reach import Reach
 
 LARGEST_FILE = 32 * 1024 * 1024
 COMPARED = 5000  # names in a folder, in search of a close one

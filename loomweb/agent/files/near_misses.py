@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 from itertools import pairwise
 
-from loomweb.agent.splicing import Splice
+from loomweb.agent.files.splicing import Splice
 
 BLANKS = " \t"
 CURLY = {"'": "‘’‚‛", '"': "“”„‟"}

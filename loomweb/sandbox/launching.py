@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from loomweb.agent.mounts import SYSTEM, Access, mounts_for
-from loomweb.agent.workspace import Workspace
 from loomweb.base.paths import real
+from loomweb.sandbox.mounts import SYSTEM, Access, mounts_for
+from loomweb.sandbox.workspace import Workspace
 
 Mounts = Sequence[tuple[Path, Access]]
 

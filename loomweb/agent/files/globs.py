@@ -3,9 +3,9 @@
 import fnmatch
 import re
 
-from loomweb.agent.listing import Found
-from loomweb.agent.workspace import ToolError, Workspace
+from loomweb.agent.files.listing import Found
 from loomweb.base.names import composed
+from loomweb.sandbox.workspace import ToolError, Workspace
 
 CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}|\*\*/")
 MOST_SPELLINGS = 256

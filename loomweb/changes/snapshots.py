@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from loomweb.agent.git import Git, joined, split
-from loomweb.agent.reach import Reach
-from loomweb.agent.workspace import Prefixes, ToolError, content_of
+from loomweb.changes.git import Git, joined, split
+from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.workspace import Prefixes, ToolError, content_of
 
 LARGEST_FILE = 8 * 1024 * 1024
 MOST_FILES = 250_000

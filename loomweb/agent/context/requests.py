@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from datetime import date
 
+from loomweb.agent.context.history import message_tokens, messages_from, request_tokens
+from loomweb.agent.context.switching_off import without_skills
 from loomweb.agent.events import Event
-from loomweb.agent.history import message_tokens, messages_from, request_tokens
-from loomweb.agent.switching_off import without_skills
 from loomweb.agent.toolbox import Tools
 from loomweb.base.text import tokens
 from loomweb.base.wording import counted

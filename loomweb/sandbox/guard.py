@@ -4,12 +4,12 @@ import os
 import secrets
 from pathlib import Path
 
-from loomweb.agent.mounts import GIT_RUNS
-from loomweb.agent.workspace import Workspace
 from loomweb.base.names import names_in
 from loomweb.base.nofollow import open_folder
 from loomweb.base.wording import counted
 from loomweb.base.writing import replace_with_link
+from loomweb.sandbox.mounts import GIT_RUNS
+from loomweb.sandbox.workspace import Workspace
 
 
 class Guard:

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loomweb.agent.git import Git
 from loomweb.agent.tool import Output
-from loomweb.agent.workspace import Served, ToolError, Workspace
 from loomweb.base.wording import counted
+from loomweb.changes.git import Git
+from loomweb.sandbox.workspace import Served, ToolError, Workspace
 
 MOST_RESULTS = 300
 NAMED = 5  # paths in one note
