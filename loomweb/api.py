@@ -15,7 +15,7 @@ from ninja.errors import ValidationError
 from loomweb import __version__
 from loomweb.accounts.api_auth import Bearer, Cookie
 from loomweb.base.errors import Refusal
-from loomweb.chat.api import router as chats
+from loomweb.chat.web.api import router as chats
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust

@@ -30,7 +30,7 @@ async def no_such_socket(scope: Any, receive: Receive, send: Send) -> None:
     await send({"type": "websocket.close"})
 
 
-sockets: Any = [path(*route) for route in import_module("loomweb.chat.urls").SOCKETS.items()]
+sockets: Any = [path(*route) for route in import_module("loomweb.chat.web.urls").SOCKETS.items()]
 sockets.append(re_path("", no_such_socket))  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
     {"http": with_body_limit(http), "websocket": URLRouter(sockets), "lifespan": lifespan}

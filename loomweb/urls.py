@@ -27,5 +27,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("loomweb.accounts.urls")),
     path("", include("loomweb.trust.urls")),
-    path("", include("loomweb.chat.urls")),
+    path("", include("loomweb.chat.web.urls")),
 ]

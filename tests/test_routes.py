@@ -6,7 +6,7 @@ from django.urls import URLResolver, get_resolver
 from websockets.exceptions import InvalidStatus
 
 from loomweb.api import api
-from loomweb.chat.urls import SOCKETS
+from loomweb.chat.web.urls import SOCKETS
 from tests.support.files import lay_out, skill_files
 from tests.support.pages import Visitor
 

@@ -15,14 +15,15 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooFast
 from loomweb.base.text import storable
 from loomweb.base.typed_paths import require_directory, typed_path
-from loomweb.chat import archive, limits, log, model_choice, queries, transitions
+from loomweb.chat import limits, model_choice, queries
 from loomweb.chat.access import chat_for
-from loomweb.chat.bus import bus, chat_topic, user_topic
+from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
+from loomweb.chat.delivery.news import Changed
+from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, QueuedMessage, State
-from loomweb.chat.news import Changed
-from loomweb.chat.setup import why_not_added
-from loomweb.chat.turns import dispatch, states
+from loomweb.chat.turns import dispatch, states, transitions
+from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of

@@ -11,14 +11,14 @@ from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
-from loomweb.chat.messages import RETRY, SKILL
-from loomweb.chat.turn import Turn
+from loomweb.chat.turns.messages import RETRY, SKILL
 from loomweb.chat.turns.slash import COMMANDS as COMMANDS
 from loomweb.chat.turns.slash import Handler as Handler
 from loomweb.chat.turns.slash import SlashCommand as SlashCommand
 from loomweb.chat.turns.slash import command as command
 from loomweb.chat.turns.slash import run as run
 from loomweb.chat.turns.slash import why_not_loaded as why_not_loaded
+from loomweb.chat.turns.turn import Turn
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.providers.protocol import Abilities, ModelError
 from loomweb.sandbox.workspace import ToolError, Workspace

@@ -8,8 +8,8 @@ from django.dispatch import receiver
 from loomweb.accounts.signals import access_changed
 from loomweb.base.errors import BadInput
 from loomweb.chat.access import chat_for
-from loomweb.chat.bus import bus, project_topic, user_topic
-from loomweb.chat.news import Changed
+from loomweb.chat.delivery.bus import bus, project_topic, user_topic
+from loomweb.chat.delivery.news import Changed
 from loomweb.trust.access import member_ids
 from loomweb.trust.models import Project
 from loomweb.trust.signals import chat_named, trust_changed

@@ -13,14 +13,13 @@ from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.agent.tools.submit import result_in
 from loomweb.base.errors import Refusal
-from loomweb.chat import presence, transitions
-from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Appended, News
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
-from loomweb.chat.news import Appended, News
-from loomweb.chat.turn import Turn
-from loomweb.chat.turns import course
-from loomweb.chat.unattended import UnattendedHost
+from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns.turn import Turn
+from loomweb.chat.turns.unattended import UnattendedHost
 from loomweb.instructions.hidden import made_visible
 from loomweb.server.database import in_database
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from loomweb.chat.presenting import shown
+from loomweb.chat.web.presenting import shown
 
 
 @pytest.mark.parametrize(

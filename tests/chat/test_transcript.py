@@ -2,8 +2,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from loomweb.agent.events import AssistantMessage, UserMessage
+from loomweb.chat.eventlog.transcript import as_markdown
 from loomweb.chat.logged import Logged
-from loomweb.chat.transcript import as_markdown
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,11 @@ from loomweb.agent.events import AssistantMessage, Event, Notice, Reason
 from loomweb.agent.loop import run_turn
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.base.errors import Refusal
-from loomweb.chat import transitions
-from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.news import Changed, News, Recap
-from loomweb.chat.transitions import TurnLost
-from loomweb.chat.turn import Turn
-from loomweb.chat.turns import slash, states
+from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.delivery.news import Changed, News, Recap
+from loomweb.chat.turns import slash, states, transitions
+from loomweb.chat.turns.transitions import TurnLost
+from loomweb.chat.turns.turn import Turn
 from loomweb.providers.protocol import ModelError
 from loomweb.server.database import in_database, not_saved
 

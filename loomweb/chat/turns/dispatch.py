@@ -5,11 +5,11 @@ from uuid import UUID
 
 from django.conf import settings
 
-from loomweb.chat.runner import in_one_process, runner
+from loomweb.chat.turns.runner import in_one_process, runner
 
 if settings.REDIS_URL:  # only a cluster has these packages installed
-    from loomweb.chat import cluster
-    from loomweb.chat.redis_link import linked
+    from loomweb.chat.delivery.redis_link import linked
+    from loomweb.chat.turns import cluster
 
 
 def start_turns(chat_id: UUID) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from loomweb.agent.events import Event, Notice, Reason
-from loomweb.chat.messages import SKILL, command_in
-from loomweb.chat.turn import Turn
+from loomweb.chat.turns.messages import SKILL, command_in
+from loomweb.chat.turns.turn import Turn
 from loomweb.instructions.skill_file import skill_name
 
 Handler = Callable[[Turn, str], Awaitable[list[Event]]]

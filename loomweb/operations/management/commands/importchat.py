@@ -5,8 +5,8 @@ from django.core.management import CommandParser
 
 from loomweb.accounts.actions import owner
 from loomweb.base.typed_paths import typed_path
-from loomweb.chat import archive
 from loomweb.chat.actions import import_chat
+from loomweb.chat.eventlog import archive
 from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
 

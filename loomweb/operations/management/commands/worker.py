@@ -28,6 +28,6 @@ class Command(LoomwebCommand):
             raise BadInput(f"--concurrency is {concurrency}: give 1 or more")
         if trouble := redis_trouble():
             raise BadInput(trouble)
-        cluster = import_module("loomweb.chat.cluster")
+        cluster = import_module("loomweb.chat.turns.cluster")
         print("The worker is running.", flush=True)
         asyncio.run(cluster.work(concurrency))

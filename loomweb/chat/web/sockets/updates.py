@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from loomweb.chat.access import chats_of, shared_with
-from loomweb.chat.bus import bus, user_topic
+from loomweb.chat.delivery.bus import bus, user_topic
 from loomweb.chat.models import Chat
-from loomweb.chat.sockets.base import Socket
 from loomweb.chat.turns.states import shown_state
+from loomweb.chat.web.sockets.base import Socket
 from loomweb.server.database import in_database
 from loomweb.server.prepared import prepared
 from loomweb.trust.inbox import inbox_of

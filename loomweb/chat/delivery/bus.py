@@ -11,7 +11,7 @@ from typing import Protocol
 
 from django.db import transaction
 
-from loomweb.chat.news import News
+from loomweb.chat.delivery.news import News
 
 Listener = Callable[[News], None]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from loomweb.chat.host import ChatHost
-from loomweb.chat.transitions import Opening
+from loomweb.chat.turns.chat_host import ChatHost
+from loomweb.chat.turns.transitions import Opening
 from loomweb.chat.turns.watch import Watch
 
 OF_THE_WATCH = {"stoppable", "end_early", "ending", "work"}

@@ -7,9 +7,9 @@ from typing import Protocol
 from uuid import UUID
 
 from loomweb.agent.host import Stream
-from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Appended, CatchUp, Changed, Delta, News, Recap, Trouble, What
 from loomweb.chat.logged import Logged
-from loomweb.chat.news import Appended, CatchUp, Changed, Delta, News, Recap, Trouble, What
 
 # How far one reader may fall behind.
 BACKLOG = 1000

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from loomweb.agent.calls import DENIED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
-from loomweb.chat import log
+from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.rendering.markdown import render
 from loomweb.sandbox import shell

@@ -12,15 +12,23 @@ from loomweb.accounts.credentials import person
 from loomweb.agent.files.listing import files_under
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable, tokens
-from loomweb.chat import actions, archive, log
+from loomweb.chat import actions
 from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.eventlog import archive, log
+from loomweb.chat.eventlog.transcript import as_markdown
 from loomweb.chat.logged import Logged
 from loomweb.chat.model_choice import name_for
 from loomweb.chat.model_survey import ModelState, state_of
 from loomweb.chat.models import Chat
-from loomweb.chat.overview import ChatDetail, ChatLine, SkillLine, detail_of, line_of, loaded_from
-from loomweb.chat.setup import instructions_for, reach_of
-from loomweb.chat.transcript import as_markdown
+from loomweb.chat.turns.setup import instructions_for, reach_of
+from loomweb.chat.web.overview import (
+    ChatDetail,
+    ChatLine,
+    SkillLine,
+    detail_of,
+    line_of,
+    loaded_from,
+)
 from loomweb.rendering.markdown import render
 from loomweb.sandbox.workspace import ToolError, Workspace
 

@@ -10,13 +10,12 @@ from uuid import UUID
 from django.db import Error
 
 from loomweb.base.errors import NotFound
-from loomweb.chat import presence, transitions
-from loomweb.chat.bus import bus, chat_topic
-from loomweb.chat.news import Trouble
-from loomweb.chat.transitions import TurnLost
-from loomweb.chat.turn import Turn
-from loomweb.chat.turns import course
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Trouble
+from loomweb.chat.turns import course, presence, transitions
 from loomweb.chat.turns.states import unattended_chats
+from loomweb.chat.turns.transitions import TurnLost
+from loomweb.chat.turns.turn import Turn
 from loomweb.server.database import in_database, not_saved
 
 SWEEP_SECONDS = 5

@@ -12,11 +12,11 @@ from django.conf import settings
 
 from loomweb.base.errors import BadInput
 from loomweb.base.text import decode, lines_of, storable
-from loomweb.chat import log
-from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Trouble
+from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
-from loomweb.chat.news import Trouble
 
 VERSION = 1
 TAIL_BYTES = 512  # more than a `turn_end` takes

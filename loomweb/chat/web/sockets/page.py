@@ -8,12 +8,12 @@ from pydantic import BaseModel
 
 from loomweb.agent.host import Stream
 from loomweb.chat.access import chat_for
+from loomweb.chat.delivery.news import Changed, News, What, Working
 from loomweb.chat.logged import Logged
-from loomweb.chat.news import Changed, News, What, Working
-from loomweb.chat.overview import detail_of, loaded_from
-from loomweb.chat.presenting import presented
-from loomweb.chat.setup import instructions_for
-from loomweb.chat.sockets.chat import ChatSocket
+from loomweb.chat.turns.setup import instructions_for
+from loomweb.chat.web.overview import detail_of, loaded_from
+from loomweb.chat.web.presenting import presented
+from loomweb.chat.web.sockets.chat import ChatSocket
 from loomweb.rendering.growing import GrowingReply
 from loomweb.server.database import in_database
 

@@ -22,12 +22,13 @@ from loomweb.agent.events import (
 )
 from loomweb.audit.actions import record
 from loomweb.base.errors import NotFound
-from loomweb.chat import archive, log, model_choice, queries
-from loomweb.chat.history import History, history_of
-from loomweb.chat.messages import events_for, title_from
+from loomweb.chat import model_choice, queries
+from loomweb.chat.eventlog import archive, log
+from loomweb.chat.eventlog.cached import History, history_of
 from loomweb.chat.models import Chat, QueuedMessage
-from loomweb.chat.setup import instructions_for, reach_of
 from loomweb.chat.turns import states
+from loomweb.chat.turns.messages import events_for, title_from
+from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for

@@ -8,9 +8,9 @@ from django.db import Error, connection, transaction
 
 from loomweb.agent.host import Stream
 from loomweb.base.text import storable
-from loomweb.chat.bus import bus, chat_topic
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Delta
 from loomweb.chat.models import Chat
-from loomweb.chat.news import Delta
 from loomweb.server.database import in_database, one_writer
 
 FLUSH_SECONDS = 0.05

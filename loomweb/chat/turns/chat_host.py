@@ -8,13 +8,14 @@ from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
 from loomweb.agent.host import Stream, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
-from loomweb.chat import model_choice, queries, transitions
-from loomweb.chat.history import History
-from loomweb.chat.live import LiveText
+from loomweb.chat import model_choice, queries
+from loomweb.chat.delivery.live import LiveText
+from loomweb.chat.eventlog.cached import History
 from loomweb.chat.models import Chat
-from loomweb.chat.setup import as_it_stands
-from loomweb.chat.transitions import Opening, TurnLost
+from loomweb.chat.turns import transitions
 from loomweb.chat.turns.permission import verdict_for
+from loomweb.chat.turns.setup import as_it_stands
+from loomweb.chat.turns.transitions import Opening, TurnLost
 from loomweb.chat.turns.watch import Watch
 from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model

@@ -5,10 +5,10 @@ from uuid import UUID
 
 from loomweb.agent.events import PermissionAnswer, PermissionRequest
 from loomweb.agent.toolbox import Tools
-from loomweb.chat import log
-from loomweb.chat.history import History, history_of
-from loomweb.chat.host import ChatHost
-from loomweb.chat.transitions import Opening, log_answer, owned
+from loomweb.chat.eventlog import log
+from loomweb.chat.eventlog.cached import History, history_of
+from loomweb.chat.turns.chat_host import ChatHost
+from loomweb.chat.turns.transitions import Opening, log_answer, owned
 from loomweb.chat.turns.watch import Watch
 
 

@@ -10,8 +10,8 @@ from channels_redis.pubsub import RedisPubSubChannelLayer
 from django.conf import settings
 from redis.exceptions import RedisError
 
-from loomweb.chat.bus import bus
-from loomweb.chat.news import News
+from loomweb.chat.delivery.bus import bus
+from loomweb.chat.delivery.news import News
 
 KINDS = {kind.__name__: kind for kind in get_args(News)}
 BACKLOG = 10_000

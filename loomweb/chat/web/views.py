@@ -10,14 +10,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person
-from loomweb.chat import actions, log, model_choice
+from loomweb.chat import actions, model_choice
 from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.eventlog import log
 from loomweb.chat.model_survey import state_of
 from loomweb.chat.models import Chat
-from loomweb.chat.overview import detail_of, loaded_from
-from loomweb.chat.presenting import page_before, presented
-from loomweb.chat.setup import instructions_for
+from loomweb.chat.turns.setup import instructions_for
 from loomweb.chat.turns.slash import COMMANDS
+from loomweb.chat.web.overview import detail_of, loaded_from
+from loomweb.chat.web.presenting import page_before, presented
 from loomweb.providers.protocol import EFFORTS
 from loomweb.trust.access import role_of
 from loomweb.trust.forms import PathForm

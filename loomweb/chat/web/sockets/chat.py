@@ -6,14 +6,15 @@ from django.db import Error
 
 from loomweb.agent.host import Stream
 from loomweb.base.errors import Refusal
-from loomweb.chat import actions, log
+from loomweb.chat import actions
 from loomweb.chat.access import chat_for
-from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
-from loomweb.chat.feed import Feed
+from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.delivery.feed import Feed
+from loomweb.chat.delivery.news import Changed, News, What, Working
+from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
-from loomweb.chat.news import Changed, News, What, Working
-from loomweb.chat.sockets.base import Socket
-from loomweb.chat.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
+from loomweb.chat.web.sockets.base import Socket
+from loomweb.chat.web.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
 from loomweb.server.database import in_database, not_saved
 
 DELTAS = {"text": "delta", "reasoning": "reasoning_delta", "output": "output_delta"}

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.urls import path
 
-from loomweb.chat import model_views, views
-from loomweb.chat.sockets.chat import ChatSocket
-from loomweb.chat.sockets.page import PageSocket
-from loomweb.chat.sockets.updates import UpdatesSocket
+from loomweb.chat.web import model_views, views
+from loomweb.chat.web.sockets.chat import ChatSocket
+from loomweb.chat.web.sockets.page import PageSocket
+from loomweb.chat.web.sockets.updates import UpdatesSocket
 
 urlpatterns = [
     path("", views.home, name="home"),

@@ -12,8 +12,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Status
 
-from loomweb.chat.redis_link import linked
-from loomweb.chat.runner import runner, sweeping
+from loomweb.chat.delivery.redis_link import linked
+from loomweb.chat.turns.runner import runner, sweeping
 from loomweb.chat.turns.states import unattended_chats
 from loomweb.server.database import in_database
 

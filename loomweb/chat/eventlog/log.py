@@ -13,10 +13,10 @@ from loomweb.agent.events import Event, Usage
 from loomweb.base.errors import NotFound
 from loomweb.base.text import storable
 from loomweb.chat import queries
-from loomweb.chat.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
+from loomweb.chat.delivery.news import Appended, Changed, Working
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, State
-from loomweb.chat.news import Appended, Changed, Working
 from loomweb.server import prepared
 from loomweb.server.database import one_writer
 

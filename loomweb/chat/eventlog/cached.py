@@ -6,7 +6,7 @@ from threading import Lock
 from uuid import UUID
 
 from loomweb.agent.events import Cleared, Event
-from loomweb.chat import log
+from loomweb.chat.eventlog import log
 
 CACHED_CHARACTERS = 32_000_000
 CACHED_CHATS = 256
