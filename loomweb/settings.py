@@ -10,7 +10,7 @@ import django_stubs_ext
 
 from loomweb.base import addresses, environment
 from loomweb.base.errors import BadInput
-from loomweb.base.typed_paths import typed_skill_dir
+from loomweb.base.paths import typed_skill_dir
 
 django_stubs_ext.monkeypatch()
 

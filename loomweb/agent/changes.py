@@ -1,17 +1,14 @@
 """The files that a turn changed, and taking those changes back."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult, Undone
 from loomweb.base.errors import BadInput
-from loomweb.base.paths import real
 from loomweb.base.text import storable
 from loomweb.base.wording import counted
-from loomweb.base.writing import remove_file, replace_file, replace_with_link
-from loomweb.changes.snapshots import ABSENT, EXECUTABLE, LINK, Edit, Snapshots, on_disk, state_of
+from loomweb.changes.snapshots import ABSENT, EXECUTABLE, Edit, Snapshots
+from loomweb.changes.undo import merged, restore
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
 from loomweb.sandbox.reach import Reach
@@ -31,16 +28,6 @@ def changes_in(turn: Sequence[Event], reach: Reach) -> list[Event]:
         return [summed_up(edits, snapshots)] if edits else []
     except (ToolError, OSError) as error:
         return [Notice(text=f"This turn's changes could not be listed: {error}", kind="warning")]
-
-
-def merged(edits: list[Edit]) -> list[Edit]:
-    by_path: dict[str, Edit] = {}
-    for edit in edits:
-        if first := by_path.get(edit.path):
-            mixed = first.mixed or first.after != edit.before
-            edit = Edit(edit.path, first.before, edit.after, first.unnamed or edit.unnamed, mixed)
-        by_path[edit.path] = edit
-    return sorted(edit for edit in by_path.values() if edit.before != edit.after)
 
 
 def summed_up(edits: list[Edit], snapshots: Snapshots) -> Changes:
@@ -94,31 +81,3 @@ def undo(events: Sequence[Event], workspace: Workspace, is_approver: bool) -> li
     if refusals and not restored:
         return [notice]
     return [Undone(edits=changes.edits, whole=not refusals), notice]
-
-
-def restore(edit: Edit, workspace: Workspace, snapshots: Snapshots) -> bool:
-    """False if the file already is as it was."""
-    path = workspace.root / edit.path
-    if real(path.parent) != path.parent or workspace.private.cover(path):
-        raise ToolError("its folder has been replaced, or is out of reach")
-    found = on_disk(path)
-    state = state_of(*found) if found else ABSENT
-    if state == edit.before:
-        return False
-    if state != edit.after or edit.mixed:
-        raise ToolError("someone has changed it since")
-    if edit.before == ABSENT:
-        remove_file(path)
-        remove_empty_folders(path.parent, workspace.root)
-    elif edit.before.startswith(LINK):
-        replace_with_link(path, snapshots.get(edit.before))
-    else:
-        replace_file(path, snapshots.get(edit.before), edit.before.startswith(EXECUTABLE))
-    return True
-
-
-def remove_empty_folders(folder: Path, root: Path) -> None:
-    with suppress(OSError):
-        while folder != root:
-            folder.rmdir()
-            folder = folder.parent

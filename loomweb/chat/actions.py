@@ -13,8 +13,8 @@ from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, Tu
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooFast
+from loomweb.base.paths import require_directory, typed_path
 from loomweb.base.text import storable
-from loomweb.base.typed_paths import require_directory, typed_path
 from loomweb.chat import limits, model_choice, queries
 from loomweb.chat.access import chat_for
 from loomweb.chat.delivery.bus import bus, chat_topic, user_topic

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 from loomweb.base import environment
 from loomweb.base.errors import BadInput
+from loomweb.base.paths import require_directory, typed_path, typed_skill_dir
 from loomweb.base.text import tokens
-from loomweb.base.typed_paths import require_directory, typed_path, typed_skill_dir
 from loomweb.base.wording import counted
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.hidden import made_visible

@@ -6,9 +6,8 @@ from pathlib import Path
 from django.conf import settings
 
 from loomweb.base.errors import BadInput, NotAllowed
-from loomweb.base.paths import real
+from loomweb.base.paths import real, require_directory, tidied, typed_path
 from loomweb.base.text import storable
-from loomweb.base.typed_paths import require_directory, tidied, typed_path
 
 SUGGESTIONS = 20
 

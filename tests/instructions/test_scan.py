@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from loomweb.base.errors import BadInput
-from loomweb.base.typed_paths import typed_path, typed_skill_dir
+from loomweb.base.paths import typed_path, typed_skill_dir
 from loomweb.instructions.scan import main
 from tests.support.files import lay_out, skill_files
 from tests.support.server import LOOMWEB

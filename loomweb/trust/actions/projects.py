@@ -11,7 +11,7 @@ from loomweb.audit.actions import record
 from loomweb.audit.models import Record
 from loomweb.audit.roles import is_auditor
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound
-from loomweb.base.typed_paths import typed_skill_dir
+from loomweb.base.paths import typed_skill_dir
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
 from loomweb.trust.mirror import Sight, changing, look

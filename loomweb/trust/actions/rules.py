@@ -6,7 +6,7 @@ from django.db import transaction
 from loomweb.accounts.credentials import require_admin
 from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, NotFound
-from loomweb.base.typed_paths import typed_path
+from loomweb.base.paths import typed_path
 from loomweb.trust.actions.projects import MOST_APPROVALS
 from loomweb.trust.coverage import is_within
 from loomweb.trust.mirror import look_again

@@ -9,8 +9,8 @@ from django.core.management import CommandParser
 from loomweb.accounts.actions import owner
 from loomweb.agent.toolbox import tools_for
 from loomweb.base.errors import BadInput
+from loomweb.base.paths import typed_path
 from loomweb.base.text import decode, storable
-from loomweb.base.typed_paths import typed_path
 from loomweb.chat import actions, limits, model_choice
 from loomweb.operations.scripted_run import run_once
 from loomweb.server.command import LoomwebCommand

@@ -13,7 +13,7 @@ from loomweb.accounts.actions import issue_link, owner
 from loomweb.accounts.models import Link
 from loomweb.base import addresses
 from loomweb.base.errors import BadInput
-from loomweb.base.typed_paths import typed_path
+from loomweb.base.paths import typed_path
 from loomweb.operations import checks, serving
 from loomweb.providers.catalog import split_name
 from loomweb.sandbox import launching as sandbox

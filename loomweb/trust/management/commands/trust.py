@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from loomweb.accounts.actions import owner
-from loomweb.base.typed_paths import typed_path
+from loomweb.base.paths import typed_path
 from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.decisions import decide
 from loomweb.trust.actions.projects import register
