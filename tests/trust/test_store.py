@@ -1,12 +1,12 @@
 import errno
 import json
-from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from loomweb.audit.models import Record
+from loomweb.base.text import decode
 from loomweb.trust import gate, mirror, store
 from tests.support.files import lay_out
 
@@ -78,7 +78,7 @@ def test_a_crash_between_the_two_writes_widens_nothing(cast, monkeypatch, choice
         patch.setattr(store, "write", crash)
         cast.decide(choice)
     lay_out(cast.root, {"AGENTS.md": "sloe"})
-    assert cast.loads() == [".loom/skills/tansy"] * (choice == "always")
+    assert cast.loads() == ([".loom/skills/tansy"] if choice == "always" else [])
     assert not Record.objects.filter(kind__startswith="import")
 
 
@@ -98,14 +98,18 @@ def test_after_a_restore_a_missing_store_forgets_nothing(cast):
     assert cast.state() == "trusted" and cast.entry()["trusted"]
 
 
-@given(
-    st.sampled_from([b"", b'{"/p": ', b'{"/p": {"trusted": true, "decided": ']),
-    st.binary(max_size=30),
-)
-def test_any_bytes_are_read_or_called_unreadable(start, rest):
-    with suppress(store.Unreadable):
-        assert store.verdict_of(store.entry_in(store.parse(start + rest + b"}}"), "/p")) in (
-            True,
-            False,
-            None,
-        )
+DECIDED, TIME = b'{"/p": {"trusted": true, "decided": ', b'"2026-01-02T03:04:05Z"'
+
+
+@example(DECIDED, TIME)
+@example(b'{"/p": {"trusted": false, "decided": ', TIME)
+@example(b'{"/q": {"trusted": true, "decided": ', TIME)
+@given(st.sampled_from([b"", b'{"/p": ', DECIDED]), st.binary(max_size=30))
+def test_any_bytes_are_read_as_json_reads_them_or_called_unreadable(start, rest):
+    content = start + rest + b"}}"
+    try:
+        found = store.verdict_of(store.entry_in(store.parse(content), "/p"))
+    except store.Unreadable:
+        assert (start, rest) != (DECIDED, TIME)
+    else:
+        assert found is json.loads(decode(content)).get("/p", {}).get("trusted")
