@@ -2,10 +2,11 @@ import shutil
 
 import pytest
 
+from loomweb.sandbox import launching as sandbox
 from tests.support import services
 from tests.support.files import lay_out
-from tests.support.model_server import ModelServer
-from tests.support.server import Server
+from tests.support.model_server import ModelServer, calling
+from tests.support.server import Server, text_of
 
 
 @pytest.fixture(scope="session")
@@ -109,3 +110,20 @@ def redis():
     running = services.Redis().start()
     yield running
     running.kill()
+
+
+@pytest.fixture
+def use(model):
+    """Has the model make one call, and gives its result."""
+
+    def result(chat, tool, answer="once", **arguments):
+        model.script(calling(tool, **arguments))
+        return text_of(chat.turn(answer=answer), "tool_result")
+
+    return result
+
+
+@pytest.fixture
+def sandboxed():
+    if trouble := sandbox.trouble():
+        pytest.skip(trouble)
