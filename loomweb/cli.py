@@ -46,7 +46,7 @@ def main() -> None:
 
 def leave_ascii_locale() -> None:
     """File names are UTF-8 whatever the locale, or a digest would depend on it."""
-    # Python settles this as it starts. Another program that calls `main` must not run twice.
+    # Python fixes the encoding at its start. A program that calls `main` must not run twice.
     is_own_program = os.path.basename(sys.argv[0]) in ("loomweb", "manage.py")
     if sys.getfilesystemencoding() == "ascii" and is_own_program and not sys._xoptions.get("utf8"):
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])

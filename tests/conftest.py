@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from loomweb.sandbox import launching as sandbox
+from loomweb.sandbox import launching
 from tests.support import services
 from tests.support.files import lay_out
 from tests.support.model_server import ModelServer, calling
@@ -125,5 +125,5 @@ def use(model):
 
 @pytest.fixture
 def sandboxed():
-    if trouble := sandbox.trouble():
-        pytest.skip(trouble)
+    if error := launching.why_unavailable():
+        pytest.skip(error)

@@ -32,7 +32,7 @@ def attempt(request: HttpRequest, name: str) -> Iterator[None]:
     name = counted_as(name)
     address = request.META.get("REMOTE_ADDR", "")[:64]
     Attempt.objects.filter(at__lt=timezone.now() - timedelta(minutes=MINUTES)).delete()
-    # It is counted first, or guesses sent all at once would each find room.
+    # The attempt is counted before it is judged, or simultaneous guesses would all pass.
     this = Attempt.objects.create(name=name, address=address)
     by_name, by_address = Attempt.objects.filter(name=name), Attempt.objects.filter(address=address)
     if by_name.count() > PER_NAME or by_address.count() > PER_ADDRESS:

@@ -13,7 +13,7 @@ from loomweb.agent.progress import (
     tools_closed,
 )
 from loomweb.agent.toolbox import Tools
-from loomweb.instructions.offer import trouble_with
+from loomweb.instructions.offer import why_unusable
 from loomweb.providers.protocol import Finished, Model
 from loomweb.sandbox.workspace import Workspace
 
@@ -32,8 +32,8 @@ async def run_turn(host: Host, model: Model) -> Reason:
     while True:
         turn = this_turn(host.events)
         tools: Tools = {} if tools_closed(turn) else all_tools
-        if trouble := trouble_with(host.reach.root):
-            return await give_up(host, "error", f"Cannot work in {host.reach.root}: {trouble}.")
+        if error := why_unusable(host.reach.root):
+            return await give_up(host, "error", f"Cannot work in {host.reach.root}: {error}.")
         if calls := open_calls(turn):
             instructions = await host.instructions()
             workspace = Workspace(
@@ -69,10 +69,10 @@ async def reason_for(reply: Finished, host: Host) -> Reason:
         this_turn(host.events)
     ):
         return "done"
-    cause = (
+    error = (
         "The model sent an empty reply, which is often a tool call that its server could not read."
     )
-    return await give_up(host, "error", f"{cause} Send again, or try a larger model.")
+    return await give_up(host, "error", f"{error} Send again, or try a larger model.")
 
 
 async def give_up(host: Host, reason: Reason, why: str) -> Reason:

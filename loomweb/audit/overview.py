@@ -20,14 +20,14 @@ class ProjectRow:
     # Every digest with an approval that could be withdrawn, whether on offer now or not.
     approved: frozenset[str]
     for_chats: frozenset[str] = frozenset()  # those with enough approvals in some chat
-    cause: str = ""  # why no approval holds
+    error: str = ""  # why no approval holds
 
     def why_not_loading(self, digest: str) -> str:
         """Of a digest that has approvals. Empty if it loads in every chat."""
         if any(item.digest == digest for item in self.loading):
             return ""
-        if self.cause:
-            return self.cause
+        if self.error:
+            return self.error
         if self.state == "never":
             return "the project is never trusted"
         if all(item.digest != digest for item in self.items):

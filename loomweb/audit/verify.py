@@ -33,7 +33,7 @@ class Verdict:
 
 
 def in_batches(rows: QuerySet[M], size: int = BATCH) -> Iterator[list[M]]:
-    """By key, so that no cursor stays open while the server writes."""
+    """Reads batches by primary key, so that no cursor stays open while the server writes."""
     page = rows = rows.order_by("pk")
     while batch := list(page[:size]):
         yield batch

@@ -3,7 +3,7 @@
 from typing import Any
 
 LABELS = {"skill_dirs": "skill folders", "by_admin": "as an admin", "user": "about"}
-# These say most in a list, and need no label there.
+# The details that a list of records shows first, and without a label.
 TELLING = (
     *("comment", "answer", "summary", "user", "role", "email", "label", "rule"),
     *("path", "folder", "chat", "model"),

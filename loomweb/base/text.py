@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import chardet
 
 BYTES_PER_TOKEN = 4
-# Each further candidate would be one more way to misread a short Windows-1252 file.
+# The list is short, since each further encoding could misread a short Windows-1252 file.
 CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1252": "windows-1252"}
@@ -42,7 +42,7 @@ def encoding_of(content: bytes) -> Encoding:
         compat_names=False,
     )
     name = answer["encoding"] or "utf-8"
-    # A mark is never text. It is kept apart, so that a file is written back with it.
+    # A byte-order mark is kept apart from the text, so that a write can put it back.
     if name == "utf-16":
         mark = content[:2]
         return Encoding(BYTE_ORDERS[mark], mark) if mark in BYTE_ORDERS else Encoding()

@@ -53,7 +53,7 @@ class Git:
         ]
 
     def indexed(self, *arguments: str, input: bytes = b"") -> bytes:
-        """With the snapshots' index. The default one stays empty, so that every file is `other`."""
+        """With the snapshots' index. The default one stays empty, so `ls-files` lists all."""
         place = [f"--git-dir={self.repository}", f"--work-tree={self.tree}"]
         index = {"GIT_INDEX_FILE": str(self.repository / "snapshot-index")}
         return call([*place, *arguments], self.tree, input, index)
@@ -78,7 +78,7 @@ def call(
     except subprocess.TimeoutExpired as error:
         raise ToolError(f"git took over {SECONDS} seconds") from error
     if done.returncode:
-        # Its own words could name a file that is not approved.
+        # Git's own message is left out, since it could name a file that is not approved.
         full = ": the disk is full" if b"No space left" in done.stderr else ""
         raise ToolError(f"git failed with status {done.returncode}{full}")
     return done.stdout

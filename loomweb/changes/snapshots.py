@@ -120,7 +120,7 @@ class Snapshots:
         edits = []
         for change, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old, new, status = change[1:].split()
-            # A file that merely came into sight, or left it, was neither added nor deleted.
+            # A file that only began or ceased to be ignored was neither added nor deleted.
             if not (is_unseen(path, before) if status == "A" else is_unseen(path, after)):
                 states = (
                     ABSENT if status == "A" else f"{old_mode} {old}",

@@ -21,7 +21,7 @@ from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
 from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
-from loomweb.chat.models import Chat, Entry, QueuedMessage, State
+from loomweb.chat.models import Chat, Entry, QueuedMessage, TurnState
 from loomweb.chat.turns import dispatch, states, transitions
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
@@ -56,7 +56,7 @@ def configure(
     """Changes what is given, and leaves the rest."""
     project = chat_for(user, chat_id, write=True).project
     name = model_choice.check_choice(user, model) if model else model
-    with log.changing(chat_id) as chat:
+    with log.lock_chat(chat_id) as chat:
         if title is not None:
             chat.title = " ".join(storable(title).split())
             if not 0 < len(chat.title) <= TITLE_LENGTH:
@@ -98,7 +98,7 @@ def add_dir(chat: Chat, typed: str) -> Path:
     if why := why_not_added(chat, folder):
         raise NotAllowed(f"{folder} cannot be added: {why}.")
     require_directory(folder)
-    with log.changing(chat.id) as locked:
+    with log.lock_chat(chat.id) as locked:
         locked.added_dirs = sorted({*locked.added_dirs, str(folder)})
         about = {"chat": str(chat.id), "folder": str(folder)}
         record("chat.folder", actor=chat.author.username, project=chat.project.path, **about)
@@ -121,21 +121,21 @@ def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
     limits.check_message(text)
     limits.count_send(user.pk)
     chat_for(user, chat_id, write=True)
-    with log.changing(chat_id) as chat:
+    with log.lock_chat(chat_id) as chat:
         queued = [message.key for message in queries.queue_of(chat_id)]
         if key and (key in queued or queries.entries_with_key(chat_id, key)):
             return
         if len(queued) >= limits.QUEUED_MESSAGES:
             raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
         prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key)])
-        if chat.state != State.IDLE:
+        if chat.state != TurnState.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
     transaction.on_commit(lambda: dispatch.start_turns(chat_id))
 
 
 def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
     chat_for(user, chat_id, write=True)
-    with log.changing(chat_id) as chat:
+    with log.lock_chat(chat_id) as chat:
         if not chat.queue.filter(id=message_id).delete()[0]:
             raise Conflict("That message is no longer in the queue.")
         states.forget_early_stop(chat)
@@ -144,7 +144,7 @@ def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
 
 def stop(user: User, chat_id: UUID) -> None:
     chat_for(user, chat_id, write=True)
-    with log.changing(chat_id) as chat:
+    with log.lock_chat(chat_id) as chat:
         states.wish_to_stop(chat)
 
 
@@ -152,7 +152,7 @@ def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "")
     note = storable(note)
     limits.check_message(note)
     project = chat_for(user, chat_id, write=True).project
-    with log.changing(chat_id) as chat:
+    with log.lock_chat(chat_id) as chat:
         asked = log.latest(chat_id, "permission_request")
         request = asked.event() if asked and chat.asking else None
         if not isinstance(request, PermissionRequest) or request.call != call:
@@ -214,7 +214,7 @@ def save_with_log(chat: Chat, events: list[Logged]) -> None:
     chat.save(force_insert=True)
     Entry.objects.bulk_create(Entry(chat=chat, **logged._asdict()) for logged in events)
     if turn := this_turn([logged.event() for logged in events]):
-        with log.changing(chat.id) as locked:
+        with log.lock_chat(chat.id) as locked:
             results = closing_results(turn)
             log.append(locked, [*results, TurnEnd(reason="stopped" if results else "done")])
     bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))

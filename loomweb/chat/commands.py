@@ -86,7 +86,7 @@ async def show_context(turn: Turn, argument: str) -> list[Event]:
 
 @command(RETRY, "try again a turn that did not finish")
 async def retry(turn: Turn, argument: str) -> list[Event]:
-    """With such a turn, `events_for` has made this a message to the model."""
+    """Runs only if no turn is unfinished. Otherwise `events_for` sends that turn's message."""
     return [Notice(text="There is no unfinished turn to try again.")]
 
 

@@ -20,14 +20,14 @@ from loomweb.providers.protocol import Abilities, ModelError
 class Source:
     title: str
     sizes: dict[str, int] = field(default_factory=dict)  # in bytes, by the model's full name
-    trouble: str = ""
+    error: str = ""
 
 
 @dataclass(frozen=True)
 class ModelState:
     name: str
     abilities: Abilities | None = None
-    trouble: str = ""
+    trouble: str = ""  # an error, under the name that the API has released
 
 
 async def state_of(name: str) -> ModelState:
@@ -59,7 +59,7 @@ async def source(title: str, provider: str, listing: Awaitable[Mapping[str, obje
     try:
         found = await listing
     except ModelError as error:
-        return Source(title, trouble=str(error))
+        return Source(title, error=str(error))
     sizes = {
         f"{provider}:{name}": size if isinstance(size, int) else 0 for name, size in found.items()
     }

@@ -7,7 +7,7 @@ from django.utils import timezone
 from loomweb.trust.models import Project
 
 
-class State(models.TextChoices):
+class TurnState(models.TextChoices):
     """turns/states.py has the moves between these."""
 
     IDLE = "idle"
@@ -34,7 +34,9 @@ class Chat(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     notices = models.JSONField(default=list)  # what the log last said of the instructions
     loaded = models.CharField(max_length=64, blank=True)  # a digest of the last turn's items
-    state = models.CharField(max_length=10, choices=State, default=State.IDLE, db_index=True)
+    state = models.CharField(
+        max_length=10, choices=TurnState, default=TurnState.IDLE, db_index=True
+    )
     runner = models.CharField(max_length=100, blank=True)  # who alone may write the open turn
     asking = models.TextField(blank=True)  # the tool call that waits for an answer
     stopping = models.BooleanField(default=False)

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, State
+from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, TurnState
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership, Project
@@ -70,6 +70,6 @@ def projects_without(user_id: int) -> Texts:
 @prepared
 def others_running(project_id: int, user_id: int) -> Texts:
     """The other people who have a turn open in the project."""
-    busy = Chat.objects.filter(project=project_id, state__in=[State.RUNNING, State.WAITING])
+    busy = Chat.objects.filter(project=project_id, state__in=[TurnState.RUNNING, TurnState.WAITING])
     names = busy.exclude(author=user_id).values_list("author__username", flat=True)
     return names.order_by("author__username").distinct()

@@ -31,7 +31,7 @@ class Instructions:
     skill_dirs: tuple[str, ...] = ()
     problems: int = 0  # how many of the project's items could not be read
     own_problems: tuple[str, ...] = ()  # what is wrong under $LOOM_HOME
-    cause: str = ""  # why no approval holds, if the fault is not the project's
+    error: str = ""  # why no approval holds, if the fault is not the project's
     refused: bool = False  # by `never` or by a rule, so nothing is asked
     followed: bool = False  # edits load unread
     switched_off: frozenset[str] = frozenset()  # skills, by name
@@ -43,6 +43,11 @@ class Instructions:
     @property
     def project_notes(self) -> Notes | None:
         return next((item for item in self.project if isinstance(item, Notes)), None)
+
+    @property
+    def cause(self) -> str:
+        """The released name of `error`, which a tool from another package may read."""
+        return self.error
 
     @cached_property
     def digests(self) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""One look at a directory, which remembers enough to tell later whether it still holds."""
+"""Reads a directory, and records enough to tell later whether anything there has changed."""
 
 import os
 import stat
@@ -16,7 +16,7 @@ SETTLING_NS = 2_100_000_000
 
 
 class Unusable(Exception):
-    """Its text completes a problem's message."""
+    """An item cannot be read. The text says why, as the end of a sentence about that item."""
 
 
 class Stamp(NamedTuple):
@@ -46,7 +46,7 @@ def spelling_in(folder: str, name: str) -> str | None:
         return None
 
 
-class Look:
+class DiskRecord:
     """Links are followed only where `allowed` holds of their target."""
 
     def __init__(self, allowed: Callable[[Path], bool]) -> None:

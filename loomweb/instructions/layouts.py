@@ -39,7 +39,7 @@ def other_skill_dirs(
 
     counted = {folder for place in spellings(skill_dirs) for folder in folders_in(place).values()}
     others = []
-    # A real folder goes before a link to it.
+    # Of a folder and a link to it, the folder is the one to list.
     places = spellings([*skill_dirs, *USUAL_PLACES])
     for place in sorted(places, key=lambda place: real(root / place) != root / place):
         categories = [path for path, folder in folders_in(place).items() if not is_skill(folder)]

@@ -35,8 +35,8 @@ def warnings_for(instructions: Instructions) -> list[str]:
     for (folder, reason), count in sorted(skills.items()):
         these = f"1 skill in {folder} was" if count == 1 else f"{count} skills in {folder} were"
         warnings.append(f"{these} not loaded: {REASONS[reason]}")
-    if instructions.cause:
-        warnings.append(instructions.cause)
+    if instructions.error:
+        warnings.append(instructions.error)
     if count := instructions.problems:
         warnings.append(f"{counted(count, 'item')} could not be read: the review page says why")
     warnings += instructions.own_problems
@@ -48,6 +48,6 @@ def warnings_for(instructions: Instructions) -> list[str]:
 
 
 def folder_of(path: str, skill_dirs: tuple[str, ...]) -> str:
-    """As a person named it, since even the letter case on disk is the repository's to choose."""
+    """The path as the project's settings spell it: a repository must not word a notice."""
     folder = path.rpartition("/")[0].lower()
     return next((named for named in skill_dirs if named.lower() == folder), "this project")

@@ -6,22 +6,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
 
-from loomweb.instructions.disk import Look
+from loomweb.instructions.disk import DiskRecord
 from loomweb.instructions.items import Offer, Problem
 from loomweb.instructions.reading import Reading, digest_of
 
 CACHED_BYTES = 256 * 1024 * 1024
 CACHED_OFFERS = 256
 
-recent: OrderedDict[object, tuple[Look, Offer, int]] = OrderedDict()
+recent: OrderedDict[object, tuple[DiskRecord, Offer, int]] = OrderedDict()
 lock = Lock()
 
 
 def read_offer(root: Path, skill_dirs: Sequence[str], private: Sequence[Path] = ()) -> Offer:
     """`private` folders are no part of the project, even if they lie inside it."""
-    if trouble := trouble_with(root):
+    if error := why_unusable(root):
         sources = tuple(root / source for source in ("AGENTS.md", *skill_dirs))
-        return Offer(root, digest_of(), (), (Problem(".", trouble),), sources)
+        return Offer(root, digest_of(), (), (Problem(".", error),), sources)
 
     def in_project(path: Path) -> bool:
         return path.is_relative_to(root) and not any(map(path.is_relative_to, private))
@@ -34,7 +34,7 @@ def read_own(home: Path) -> Offer:
     return remembered(home, home, ["skills"], lambda path: True)
 
 
-def trouble_with(root: Path) -> str:
+def why_unusable(root: Path) -> str:
     if not os.path.isdir(root):
         return "the directory has been moved or deleted"
     if os.path.realpath(root) != str(root):
@@ -52,10 +52,10 @@ def remembered(
             recent.move_to_end(key)
     if known and known[0].still_holds():
         return known[1]
-    reading = Reading(root, Look(allowed))
+    reading = Reading(root, DiskRecord(allowed))
     offer = reading.offer(skill_dirs)
     with lock:
-        recent[key] = reading.look, offer, reading.size
+        recent[key] = reading.disk, offer, reading.size
         size = sum(size for _, _, size in recent.values())
         while len(recent) > 1 and (size > CACHED_BYTES or len(recent) > CACHED_OFFERS):
             size -= recent.popitem(last=False)[1][2]

@@ -71,7 +71,7 @@ def body_of(item: Item) -> str:
 
 
 def skill_message(skill: Skill, text: str = "") -> str:
-    # The text is put in only so often that the message cannot grow with the product of the two.
+    # Replacements are capped, or many $ARGUMENTS and a long text would make a huge message.
     body = body_of(skill).replace("$ARGUMENTS", text, BODY_BYTES // max(len(text), 1) + 1)
     message = (
         f"[Skill loaded: {skill.name}]\nSkill directory: {skill.directory}\n"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from loomweb.base.text import cut, decode, storable
-from loomweb.instructions.disk import Look, Unusable
+from loomweb.instructions.disk import DiskRecord, Unusable
 from loomweb.instructions.items import File, Item, Notes, Offer, Problem, Skill
 from loomweb.instructions.skill_file import read_skill_file
 
@@ -41,9 +41,9 @@ def item_digest(files: Sequence[File]) -> str:
 
 
 class Reading:
-    def __init__(self, root: Path, look: Look) -> None:
+    def __init__(self, root: Path, disk: DiskRecord) -> None:
         self.root = root
-        self.look = look
+        self.disk = disk
         self.problems: list[Problem] = []
         self.sources: set[Path] = set()
         self.folders: set[Path] = set()  # real paths: one reached by two names counts once
@@ -62,7 +62,7 @@ class Reading:
             self.skills.clear()
             self.problems.append(Problem(", ".join(skill_dirs), f"no skill loads: {limit}"))
         items: tuple[Item, ...] = (*filter(None, [notes]), *self.distinct_skills())
-        linked = {path for path in self.look.linked if self.look.allowed(path)}
+        linked = {path for path in self.disk.linked if self.disk.allowed(path)}
         return Offer(
             root=self.root,
             digest=digest_of(*(item.digest.encode() for item in items)),
@@ -83,21 +83,21 @@ class Reading:
         spelt, real, parts = [], self.root, relative.split("/")
         for depth, part in enumerate(parts):
             self.sources.add(real.joinpath(*parts[depth:]))
-            if (name := self.look.find(real, part)) is None:
-                if not self.look.note(can_be_listed, str(real)):
+            if (name := self.disk.find(real, part)) is None:
+                if not self.disk.note(can_be_listed, str(real)):
                     raise Unusable("its folder cannot be read: permission denied")
                 return None
             spelt.append(name)
             if depth < len(parts) - 1:
-                # What else a linked folder on the way holds is no source.
-                linked = set(self.look.linked)
-                inner = self.look.follow(real / name)
-                self.look.linked = linked
+                # A link to a parent folder does not make that whole folder a source.
+                linked = set(self.disk.linked)
+                inner = self.disk.follow(real / name)
+                self.disk.linked = linked
                 real = inner
             else:
                 self.sources.add(real / name)
-                real = self.look.follow(real / name)
-            if not self.look.allowed(real):
+                real = self.disk.follow(real / name)
+            if not self.disk.allowed(real):
                 return None
         return "/".join(spelt), real
 
@@ -114,18 +114,18 @@ class Reading:
             return
         spelt, real = found
         self.folders.add(real)
-        for name in self.look.names(real):
+        for name in self.disk.names(real):
             if name not in IGNORED:
                 with self.noting_problems(f"{spelt}/{name}"):
-                    self.read_skill(f"{spelt}/{name}", self.look.follow(real / name))
+                    self.read_skill(f"{spelt}/{name}", self.disk.follow(real / name))
 
     def read_skill(self, path: str, real: Path) -> None:
-        mode = self.look.stamp(real).mode
+        mode = self.disk.stamp(real).mode
         if stat.S_ISREG(mode) or real in self.folders:
             return
         if not stat.S_ISDIR(mode):
             raise Unusable("it is not a regular file or a folder")
-        names = self.look.names(real)
+        names = self.disk.names(real)
         spellings = [name for name in names if name.lower() == "skill.md"]
         if not spellings:
             return
@@ -150,10 +150,10 @@ class Reading:
             folders_entered += 1
             if folder in above or len(above) > FOLDER_DEPTH:
                 raise Unusable(f"{path} is a loop, or over {FOLDER_DEPTH} folders deep")
-            for name in (name for name in self.look.names(folder) if name not in IGNORED):
+            for name in (name for name in self.disk.names(folder) if name not in IGNORED):
                 try:
-                    real = self.look.follow(folder / name)
-                    if stat.S_ISDIR(self.look.stamp(real).mode):
+                    real = self.disk.follow(folder / name)
+                    if stat.S_ISDIR(self.disk.stamp(real).mode):
                         pending.append((f"{path}/{name}", real, (*above, folder)))
                     else:
                         files.append(self.file(f"{path}/{name}", real, room))
@@ -167,7 +167,7 @@ class Reading:
     def file(self, path: str, real: Path, room: int) -> File:
         if storable(path) != path:
             raise Unusable("its name is not UTF-8")
-        if (read := self.look.read(real, room)) is None:
+        if (read := self.disk.read(real, room)) is None:
             raise Unusable(f"an item may hold {ITEM_BYTES >> 20} MiB")
         return File(path, *read, origin=str(real))
 

@@ -17,7 +17,7 @@ from loomweb.base.wording import counted
 from loomweb.chat import model_choice
 from loomweb.operations import tool_trial
 from loomweb.providers.protocol import Model, ModelError
-from loomweb.sandbox import launching as sandbox
+from loomweb.sandbox import launching
 from loomweb.server.command import migrate
 from loomweb.trust import store
 
@@ -42,8 +42,8 @@ def all_checks() -> Iterator[Check]:
     if database.level != "FAIL":
         yield check_audit()
     if settings.REDIS_URL:
-        trouble = redis_trouble()
-        yield Check("FAIL" if trouble else "ok", "redis", trouble or "it answers")
+        error = redis_error()
+        yield Check("FAIL" if error else "ok", "redis", error or "it answers")
 
 
 async def check_model(name: str) -> list[Check]:
@@ -80,12 +80,12 @@ async def check_tools(model: Model) -> list[Check]:
 
 
 def check_sandbox() -> Check:
-    if not (trouble := sandbox.trouble()):
-        return Check("ok", "sandbox", sandbox.confiner()[0])
+    if not (error := launching.why_unavailable()):
+        return Check("ok", "sandbox", launching.confiner()[0])
     fix = "install bubblewrap, and allow unprivileged user namespaces"
     if settings.TEAM_SERVER and not settings.ALLOW_UNSANDBOXED:
-        return Check("FAIL", "sandbox", f"{trouble}, so commands are refused: {fix}")
-    return Check("warn", "sandbox", f"{trouble}, so commands run unconfined: {fix}")
+        return Check("FAIL", "sandbox", f"{error}, so commands are refused: {fix}")
+    return Check("warn", "sandbox", f"{error}, so commands run unconfined: {fix}")
 
 
 def check_git() -> Check:
@@ -136,7 +136,7 @@ def check_audit() -> Check:
     return Check("ok", "audit", f"the chain of {counted(verdict.records, 'record')} is whole")
 
 
-def redis_trouble() -> str:
+def redis_error() -> str:
     redis = import_module("redis")
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=5) as client:

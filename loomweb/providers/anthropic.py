@@ -217,7 +217,7 @@ class Reader(EventReader):
                     entries.append(text_slot(sum(map(len, pieces)), {}))
                 case "tool_use":
                     entries.append(call_slot({}))
-        # Whatever follows the last thinking goes back as text and then calls, without slots.
+        # After the last thinking block the order is free: text goes back first, and then calls.
         while entries and "slot" in entries[-1]:
             entries.pop()
         return tuple(entries)

@@ -22,7 +22,7 @@ from loomweb.providers.replies import EventReader, call_from, count, typed
 from loomweb.providers.shaping import Fields, alternating
 
 NO_STREAM_OPTIONS = Demand("stream_options|include_usage", lasts=True)
-# These three arise when a call was another model's, or its own reasoning no longer fits.
+# The next three refusals come when another model made a call, or its reasoning no longer fits.
 SOME_REASONING = Demand(r"reasoning_content.*(passed back|missing)|missing.*reasoning_content")
 SOME_SIGNATURE = Demand(r"missing a thought.signature")
 SHORT_IDS = Demand(r"tool.call.id.*length|tool_calls\S*id.*too long")

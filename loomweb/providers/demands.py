@@ -21,7 +21,7 @@ class Demand:
     lasts: bool = False  # it is a trait of the server, and not of this history
 
 
-# The last defence, for a server that binds reasoning to more than we know, or takes none back.
+# If a server refuses the reasoning that is sent back, the request is made again without any.
 NOTHING_CARRIED = Demand(
     r"(invalid|corrupted).{0,20}signature|signature.{0,20}(not valid|invalid)|encrypted.content"
     r"|item .{0,80}(reasoning|not found)|thinking.{0,40}cannot be modified"

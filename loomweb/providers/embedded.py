@@ -54,7 +54,7 @@ class Embedded:
             if self.running is None or self.running[0].poll() is not None:
                 self.end_process()
                 self.running = self.start()
-                # It also runs when nothing refers to this model any more.
+                # The finalizer also runs when nothing refers to this model any more.
                 self.end_process = weakref.finalize(self, end, self.running[0])
             return self.running[1]
 

@@ -24,7 +24,7 @@ def main() -> None:
         # On busy cores, more threads are ten times slower.
         threads = max(1, (os.cpu_count() or 2) // 2)
         options.cpuparams.n_threads = options.cpuparams_batch.n_threads = threads
-        # By default it has no key and answers any origin.
+        # By default, llama.cpp's server has no key and answers any origin.
         options.api_keys = [settings["key"]]
         options.hostnames = ["127.0.0.1"]
         options.port = 0

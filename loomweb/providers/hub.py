@@ -36,7 +36,7 @@ def listing(repository: str) -> tuple[str | None, list[dict[str, Any]]]:
     with explained(repository):
         client = HfApi(endpoint())
         commit = client.model_info(repository, timeout=LISTING_SECONDS).sha
-        # That answer lists the files too, but a mirror may leave out their sizes and checksums.
+        # `model_info` lists the files too, but a mirror may leave out sizes and checksums there.
         return commit, [
             {"path": file.path, "size": file.size, "sha256": file.lfs and file.lfs.sha256}
             for file in client.list_repo_tree(repository, revision=commit, recursive=True)

@@ -164,8 +164,8 @@ def words_of(data: object) -> str:
     match data:
         case [{"error": error}, *_]:
             return words_of(error)
-        case {"message": message, "metadata": {"raw": cause}}:  # OpenRouter passes one on
-            return f"{message}: {cause}"[:1000]
+        case {"message": message, "metadata": {"raw": reason}}:  # OpenRouter passes one on
+            return f"{message}: {reason}"[:1000]
     for key in ("error", "message", "detail"):
         if isinstance(data, dict) and data.get(key):
             return words_of(data[key])

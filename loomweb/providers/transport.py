@@ -212,14 +212,14 @@ class Endpoint:
 
     def unreachable(self, error: Exception) -> ModelError:
         is_plain = isinstance(error, httpx.ConnectError) and "SSL" not in str(error)
-        cause, fix = "" if is_plain else f" ({described(error)})", self.if_down
+        reason, fix = "" if is_plain else f" ({described(error)})", self.if_down
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             fix = "If your company signs its certificates, name its CA file in SSL_CERT_FILE."
         elif isinstance(error, httpx.TransportError | SOCKSError) and (
             proxy := proxy_for(self.url)
         ):
             fix = f"It is reached through the proxy in {proxy}: check that, or list it in NO_PROXY."
-        return ModelError(self.redacted(f"Cannot reach {self.in_a_sentence}{cause}. {fix}"))
+        return ModelError(self.redacted(f"Cannot reach {self.in_a_sentence}{reason}. {fix}"))
 
     @property
     def where(self) -> str:

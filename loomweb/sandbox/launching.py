@@ -19,7 +19,7 @@ Mounts = Sequence[tuple[Path, Access]]
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "JAVA_HOME", "GOROOT")
 FOR_THE_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
 QUIET = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "NO_COLOR": "1"}
-# These look for themselves under HOME, which a command does not get.
+# Version managers look for their files under the real HOME, which a command does not get.
 TOOL_HOMES = {"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
 MACOS_SYSTEM = ("/System", "/Library", "/Applications", "/private/etc", "/private/var/db")
 
@@ -33,7 +33,7 @@ class Launch:
 
 
 @cache
-def trouble() -> str:
+def why_unavailable() -> str:
     """Why no sandbox works here; empty if one does."""
     program, confine = confiner()
     if shutil.which(program) is None:
@@ -91,7 +91,7 @@ def git_identity(workspace: Workspace) -> str:
 def bubblewrap(mounts: Mounts, folder: Path, network: bool) -> list[str]:
     arguments = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
     arguments += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    # Root without capabilities can still write there.
+    # Even without capabilities, root could write under /proc.
     arguments += ["--remount-ro", "/proc"]
     hidden_folders = []
     for path, access in mounts:

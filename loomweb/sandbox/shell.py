@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from loomweb.sandbox.launching import Launch
 from loomweb.sandbox.workspace import Workspace
 
-# Stdin is a pipe from the server. When it closes, for whatever reason, the whole group is killed.
+# Stdin is a pipe from the server. When it closes, the watchdog kills the command's process group.
 WATCHDOG = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
 CHUNK = 256 * 1024

@@ -65,13 +65,13 @@ class Workspace:
 
     @cached_property
     def source_paths(self) -> tuple[Path, ...]:
-        """The project's instruction sources, and whatever in it the user's own link to."""
+        """The project's instruction sources, and whatever the user's global files link to."""
         own = (path for path in self.instructions.own_sources if not self.private.cover(path))
         return (*self.instructions.sources, *own)
 
     @cached_property
     def sources(self) -> Prefixes:
-        """Those that the trust gate covers. A link to the root does not hide the whole project."""
+        """The paths that the trust gate covers, except the root itself, if a source links to it."""
         return Prefixes(tuple(path for path in self.instructions.sources if path != self.root))
 
     @cached_property
@@ -80,7 +80,7 @@ class Workspace:
 
     @cached_property
     def manifest(self) -> dict[Path, Served]:
-        """By the path that the item gives each file."""
+        """Every file of an approved item, by its path before links are followed."""
         instructions, served = self.instructions, dict[Path, Served]()
         own: list[Item] = [item for item in instructions.own if isinstance(item, Skill)]
         for base, items in ((instructions.home, own), (self.root, list(instructions.project))):

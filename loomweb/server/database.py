@@ -41,5 +41,5 @@ def one_writer() -> AbstractContextManager[object]:
 
 
 def not_saved(error: Exception) -> str:
-    cause = str(error).partition("\n")[0]
-    return f"Loomweb could not save this ({cause}). Check the database and the free disk space."
+    reason = str(error).partition("\n")[0]
+    return f"Loomweb could not save this ({reason}). Check the database and the free disk space."

@@ -19,7 +19,7 @@ class Discreet(logging.Formatter):
         told: dict[int, str] = {}
         while error is not None and id(error) not in told:
             frames = "".join(traceback.format_tb(error.__traceback__))
-            cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
-            told[id(error)] = f"Traceback:\n{frames}{type(error).__qualname__}{cause}"
+            reason = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+            told[id(error)] = f"Traceback:\n{frames}{type(error).__qualname__}{reason}"
             error = error.__cause__ or error.__context__
         return "\nwhich followed from:\n".join(told.values())

@@ -59,8 +59,8 @@ class RefusalMiddleware(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OperationalError):
-            cause = str(error).partition("\n")[0]
-            text = f"Nothing was saved ({cause}). Check the database and the free disk space."
+            reason = str(error).partition("\n")[0]
+            text = f"Nothing was saved ({reason}). Check the database and the free disk space."
             return HttpResponse(text, status=503, content_type="text/plain; charset=utf-8")
         if not isinstance(error, Refusal):
             return None

@@ -19,7 +19,7 @@ def project_with_id(project_id: int) -> QuerySet[Project]:
 
 
 def current_memberships() -> QuerySet[Membership]:
-    """Those of disabled people and auditors are kept, and count for nothing."""
+    """Without those of disabled people and auditors, which are kept but give no access."""
     active = Membership.objects.filter(user__is_active=True, project__removed=False)
     return active.exclude(user__groups__name=AUDITOR_GROUP)
 

@@ -6,12 +6,12 @@ from django.http import HttpRequest
 from ninja import Router, Schema, Status
 
 from loomweb.accounts.credentials import person, require_admin, user_named
-from loomweb.instructions.offer import trouble_with
+from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.scan import described
 from loomweb.trust.access import project_for, projects_of, refuse_auditor
 from loomweb.trust.actions import decisions, moving, projects, rules
-from loomweb.trust.mirror import Sight, look
-from loomweb.trust.models import Choice, PathRule, Project, Role, State
+from loomweb.trust.mirror import Assessment, assess
+from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
 
@@ -22,7 +22,7 @@ class ProjectOut(Schema):
     id: int
     path: str
     name: str
-    state: State
+    state: TrustState
     required_approvals: int
     skill_dirs: list[str]
     warning: str = ""
@@ -97,20 +97,22 @@ class RuleOut(RuleIn):
     id: int
 
 
-def presented(sight: Sight) -> ProjectOut:
-    project = ProjectOut.from_orm(sight.project)
-    project.required_approvals = sight.tally.policy.required
-    project.warning = trouble_with(sight.project.root) or sight.cause or sight.unmirrored
+def presented(assessment: Assessment) -> ProjectOut:
+    project = ProjectOut.from_orm(assessment.project)
+    project.required_approvals = assessment.tally.policy.required
+    project.warning = (
+        why_unusable(assessment.project.root) or assessment.error or assessment.unmirrored
+    )
     return project
 
 
-def seen(request: HttpRequest, project_id: int) -> Sight:
-    return look(project_for(person(request), project_id).pk)
+def seen(request: HttpRequest, project_id: int) -> Assessment:
+    return assess(project_for(person(request), project_id).pk)
 
 
 @router.get("/projects", response=list[ProjectOut])
 def list_projects(request: HttpRequest) -> list[ProjectOut]:
-    return [presented(look(project.pk)) for project in projects_of(person(request))]
+    return [presented(assess(project.pk)) for project in projects_of(person(request))]
 
 
 @router.post("/projects", response=ProjectOut)
@@ -161,7 +163,7 @@ def remove_member(request: HttpRequest, project_id: int, username: str) -> Statu
 
 @router.get("/projects/{int:project_id}/review", response=ReviewOut, exclude_none=True)
 def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
-    sight = seen(request, project_id)
+    assessment = seen(request, project_id)
     items = [
         described(reviewed.item, reviewed.findings)
         | {
@@ -172,15 +174,19 @@ def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
             "unread": reviewed.unread,
             "barred": reviewed.barred,
         }
-        for reviewed in review_of(sight)
+        for reviewed in review_of(assessment)
     ]
-    return {"digest": sight.offer.digest, "items": items, "problems": sight.offer.problems}
+    return {
+        "digest": assessment.offer.digest,
+        "items": items,
+        "problems": assessment.offer.problems,
+    }
 
 
 @router.post("/projects/{int:project_id}/trust", response=ProjectOut)
 def decide(request: HttpRequest, project_id: int, body: DecisionIn) -> ProjectOut:
     """`always`, `follow` and `chat` need the `digest` of the review that was read."""
-    sight = decisions.decide(
+    assessment = decisions.decide(
         person(request),
         project_id,
         body.decision,
@@ -189,7 +195,7 @@ def decide(request: HttpRequest, project_id: int, body: DecisionIn) -> ProjectOu
         chat=body.chat or "",
         comment=body.comment,
     )
-    return presented(sight)
+    return presented(assessment)
 
 
 @router.post("/projects/{int:project_id}/withdraw", response=ProjectOut)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loomweb.base.wording import counted
-from loomweb.trust.mirror import Sight
+from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import Choice, Decision
 from loomweb.trust.tally import Policy
 
@@ -68,9 +68,9 @@ def choices_for(policy: Policy, has_items: bool, has_chat: bool) -> list[tuple[C
     return [(choice, WORDING[choice]) for choice in offered]
 
 
-def outcome_of(line: Decision, sight: Sight) -> str:
+def outcome_of(line: Decision, assessment: Assessment) -> str:
     """What a decision came to, with whatever it left out."""
-    choice, waiting = Choice(line.kind), set(sight.project.waiting)
+    choice, waiting = Choice(line.kind), set(assessment.project.waiting)
     said = [WORDING[choice].outcome]
     if choice in (Choice.NO, Choice.FORGET) and waiting:
         said.append("The next chat asks again.")
@@ -84,6 +84,6 @@ def outcome_of(line: Decision, sight: Sight) -> str:
             said.append(f"{counted(len(line.ended), 'item')} that loaded unread will load no more.")
         if others := len(waiting - line.digests - {item["digest"] for item in line.ended}):
             said.append(f"{counted(others, 'item')} still {'waits' if others == 1 else 'wait'}.")
-        if barred := len(sight.barred):
+        if barred := len(assessment.barred):
             said.append(f"An admin’s rule bars {counted(barred, 'item')}.")
     return " ".join(said)

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 
 from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.items import Item
-from loomweb.instructions.offer import read_own, trouble_with
+from loomweb.instructions.offer import read_own, why_unusable
 from loomweb.server.prepared import prepared
 from loomweb.trust import mirror
 from loomweb.trust.models import Approval
@@ -18,12 +18,12 @@ def approvals_for_the_chat(project_id: int, chat: str) -> QuerySet[Approval]:
 
 
 def load(project_id: int, chat: str) -> Instructions:
-    sight = mirror.look(project_id)
-    project, offer, tally = sight.project, sight.offer, sight.tally
-    if not sight.cause and approvals_for_the_chat(project_id, chat):
+    assessment = mirror.assess(project_id)
+    project, offer, tally = assessment.project, assessment.offer, assessment.tally
+    if not assessment.error and approvals_for_the_chat(project_id, chat):
         tally = tally_of(project, chat, tally.policy)
     own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
-    trouble = trouble_with(project.root)
+    error = why_unusable(project.root)
     unapproved = [item for item in offer.items if item.digest not in tally.standing]
     return Instructions(
         root=project.root,
@@ -35,9 +35,9 @@ def load(project_id: int, chat: str) -> Instructions:
         sources=offer.sources,
         own_sources=own.sources if own else (),
         skill_dirs=tuple(project.skill_dirs),
-        problems=0 if trouble else len(offer.problems),
+        problems=0 if error else len(offer.problems),
         own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),
-        cause=trouble or sight.cause,
+        error=error or assessment.error,
         refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
         followed=tally.policy.follows(project),
     )
@@ -52,9 +52,9 @@ def withheld(item: Item, tally: Tally) -> Withheld:
 def standing(project_id: int, chat: str) -> frozenset[str]:
     """What is still approved, asked before each request. It reads the directory only if it must."""
     project = mirror.current(project_id)
-    entry, cause = mirror.stored_entry(project)
-    if cause:
+    entry, error = mirror.stored_entry(project)
+    if error:
         return frozenset()
     if entry not in (project.mirrored, project.intended):
-        project = mirror.look(project_id).project
+        project = mirror.assess(project_id).project
     return tally_of(project, chat).standing

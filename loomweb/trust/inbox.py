@@ -1,4 +1,4 @@
-"""What waits for an approver or an admin. It goes by each project's last look, not by the disk."""
+"""What waits for an approver or an admin, by each project's last assessment and not the disk."""
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
-from loomweb.trust.models import Approval, Project, ReviewRequest, Role, State
+from loomweb.trust.models import Approval, Project, ReviewRequest, Role, TrustState
 
 
 @prepared
@@ -19,7 +19,7 @@ def approved_by(user_id: int) -> QuerySet[Project]:
 def under_review() -> QuerySet[Project]:
     """Those in which someone has asked for a review, or given the first of several approvals."""
     asked = Exists(ReviewRequest.objects.filter(project=OuterRef("pk")))
-    return Project.objects.filter(Q(state=State.PENDING) | asked)
+    return Project.objects.filter(Q(state=TrustState.PENDING) | asked)
 
 
 @prepared

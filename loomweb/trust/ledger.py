@@ -14,7 +14,7 @@ from loomweb.trust.tally import policy_of, previous_versions
 def approve(
     project: Project, items: Sequence[Item], by: User | None, chat: str = "", unread: bool = False
 ) -> None:
-    """Call `write_down` first, which needs to see what these replace."""
+    """Call `write_down` first: it reads the earlier approvals, which these replace."""
     same = project.approvals.filter(voided=False, approver=by, chat=chat, unread=unread)
     given = set(same.values_list("digest", flat=True))
     fields = {"project": project, "approver": by, "chat": chat, "unread": unread}

@@ -16,25 +16,25 @@ from loomweb.base.errors import NotFound
 from loomweb.instructions.items import Item, Offer
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_with_id
-from loomweb.trust.models import Caveat, Choice, Decision, Project, State
+from loomweb.trust.models import Caveat, Choice, Decision, Project, TrustState
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import Policy, Tally, chat_votes, offer_of, policy_of, tally_of
 
 
 @dataclass(frozen=True)
-class Sight:
+class Assessment:
     """A project as it is now."""
 
     project: Project
     offer: Offer
-    tally: Tally  # empty while there is a cause
-    cause: str = ""  # why no approval holds
+    tally: Tally  # empty while there is an error
+    error: str = ""  # why no approval holds
     unmirrored: str = ""  # why the store could not be written
 
     @property
     def recorded(self) -> Tally:
-        """What counts once there is no cause."""
-        return tally_of(self.project, policy=self.tally.policy) if self.cause else self.tally
+        """What counts once the store can be read again."""
+        return tally_of(self.project, policy=self.tally.policy) if self.error else self.tally
 
     @property
     def barred(self) -> list[Item]:
@@ -51,8 +51,8 @@ class Sight:
         return {vote.digest for vote in votes}.intersection(self.project.waiting)
 
 
-class LastLook(NamedTuple):
-    """The fields of a project that hold what the last look found."""
+class SavedAssessment(NamedTuple):
+    """The fields of a project that hold what the last assessment found."""
 
     offer_digest: str
     state: str
@@ -61,16 +61,16 @@ class LastLook(NamedTuple):
     approvers_short: int
 
     @classmethod
-    def saved(cls, project: Project) -> "LastLook":
+    def saved(cls, project: Project) -> "SavedAssessment":
         return cls(*(getattr(project, name) for name in cls._fields))
 
     @classmethod
-    def found(cls, project: Project, offer: Offer, tally: Tally, holds: bool) -> "LastLook":
+    def found(cls, project: Project, offer: Offer, tally: Tally, holds: bool) -> "SavedAssessment":
         state = (tally if holds else tally.emptied()).state(offer)
         waiting, caveat = tally.waiting(offer), ""
-        if state == State.UNDECIDED and not holds:
+        if state == TrustState.UNDECIDED and not holds:
             caveat = Caveat.STORE
-        elif state == State.UNDECIDED:
+        elif state == TrustState.UNDECIDED:
             approved = {vote.digest for vote in chat_votes(project, tally.policy)}
             caveat = "" if approved.isdisjoint(waiting) else Caveat.CHATS
         return cls(offer.digest, state, waiting, caveat, tally.approvers_short(offer))
@@ -80,10 +80,10 @@ class LastLook(NamedTuple):
 class Change:
     project: Project
     offer: Offer
-    after: Sight | None = None
+    after: Assessment | None = None
 
     @property
-    def sight(self) -> Sight:
+    def assessment(self) -> Assessment:
         assert self.after, "the change is still open"
         return self.after
 
@@ -101,35 +101,35 @@ def stored_entry(project: Project) -> tuple[str, str]:
     try:
         return store.entry_in(store.read(file), project.path), ""
     except store.Unreadable as error:
-        cause = f"no approval holds while {store.NAME} is unreadable ({error})"
-        return project.mirrored, f"{cause}: repair it, or make any decision to rebuild it"
+        reason = f"no approval holds while {store.NAME} is unreadable ({error})"
+        return project.mirrored, f"{reason}: repair it, or make any decision to rebuild it"
 
 
 def wanted_verdict(tally: Tally, offer: Offer) -> bool | None:
-    return {State.NEVER: False, State.TRUSTED: True}.get(tally.state(offer))
+    return {TrustState.NEVER: False, TrustState.TRUSTED: True}.get(tally.state(offer))
 
 
-def look(project_id: int) -> Sight:
-    """It takes no lock and writes nothing unless something has changed. Not in a transaction."""
+def assess(project_id: int) -> Assessment:
+    """Locks and writes only if something has changed. Never call it inside a transaction."""
     project = current(project_id)
     offer = offer_of(project)
     tally = tally_of(project, policy=policy_of(project, offer))
-    entry, cause = stored_entry(project)
-    found = LastLook.found(project, offer, tally, holds=not cause)
+    entry, error = stored_entry(project)
+    found = SavedAssessment.found(project, offer, tally, holds=not error)
     in_step = entry == project.mirrored == project.intended
     in_step &= store.verdict_of(entry) == wanted_verdict(tally, offer)
-    if (in_step or cause) and found == LastLook.saved(project):
-        return Sight(project, offer, tally.emptied() if cause else tally, cause)
+    if (in_step or error) and found == SavedAssessment.saved(project):
+        return Assessment(project, offer, tally.emptied() if error else tally, error)
     with changing(project_id, by_a_person=False) as change:
         pass
-    return change.sight
+    return change.assessment
 
 
-def look_again(projects: list[int]) -> None:
-    """After a change that is not any one project's."""
+def reassess(projects: list[int]) -> None:
+    """For a change that bears on many projects, such as a rule or a disabled account."""
     for project_id in projects:
         with suppress(NotFound):
-            look(project_id)
+            assess(project_id)
             announce(project_id)
 
 
@@ -139,8 +139,8 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
     with store.locked():
         project = current(project_id)
         change, skill_dirs = Change(project, offer_of(project)), project.skill_dirs
-        entry, cause = stored_entry(project)
-        before = LastLook.saved(project)
+        entry, error = stored_entry(project)
+        before = SavedAssessment.saved(project)
         with transaction.atomic():
             imported = entry not in (project.mirrored, project.intended)
             if imported:
@@ -149,13 +149,13 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
             yield change
             if project.skill_dirs != skill_dirs:
                 change.offer = offer_of(project)
-            tally = settle(project, change.offer, holds=repair or not cause)
-            if by_a_person or imported or LastLook.saved(project) != before:
+            tally = settle(project, change.offer, holds=repair or not error)
+            if by_a_person or imported or SavedAssessment.saved(project) != before:
                 announce(project_id)
-        unmirrored = "" if cause and not repair else write_entry(project, broken=bool(cause))
-        if cause := stored_entry(project)[1] if cause else "":
+        unmirrored = "" if error and not repair else write_entry(project, broken=bool(error))
+        if error := stored_entry(project)[1] if error else "":
             tally = tally.emptied()
-        change.after = Sight(project, change.offer, tally, cause, unmirrored)
+        change.after = Assessment(project, change.offer, tally, error, unmirrored)
 
 
 def may_load_unread(project: Project, policy: Policy, offer: Offer) -> list[Item]:
@@ -168,7 +168,7 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
     if not policy.imports or policy.barred:
         return
     verdict = store.verdict_of(entry)
-    # An old copy of the file must not turn our own `true` into approval of what came later.
+    # A restored copy of the store may hold a `true` that Loomweb wrote for an older offer.
     if project.own_entries.filter(entry=entry).exclude(offer_digest=offer.digest).exists():
         return
     about: dict[str, Any] = {"actor": store.NAME, "offer_digest": offer.digest}
@@ -188,7 +188,7 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
 
 
 def settle(project: Project, offer: Offer, holds: bool) -> Tally:
-    """Follows what is followed, and saves the project with what it now comes to."""
+    """Approves a followed project's changes, and saves the project's resulting state."""
     policy = policy_of(project, offer)
     tally = tally_of(project, policy=policy)
     if not policy.follows(project):
@@ -212,7 +212,7 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.intended = store.NONE if verdict is None else store.entry(verdict, timezone.now())
         if verdict:
             project.own_entries.create(entry=project.intended, offer_digest=offer.digest)
-    for name, value in LastLook.found(project, offer, tally, holds)._asdict().items():
+    for name, value in SavedAssessment.found(project, offer, tally, holds)._asdict().items():
         setattr(project, name, value)
     if not project.waiting:
         project.requests.all().delete()
@@ -221,7 +221,7 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
 
 
 def write_entry(project: Project, broken: bool) -> str:
-    """Gives the reason if it fails; the next look tries again."""
+    """Gives the reason if it fails; the next assessment tries again."""
     if project.mirrored == project.intended and not broken:
         return ""
     ours = {project.path: project.intended}
@@ -252,7 +252,7 @@ def adopt_store() -> None:
     `forget`, and a `true` approves nothing.
     """
     for project in Project.objects.all():
-        entry, cause = stored_entry(project)
-        if not cause and store.verdict_of(entry) is not False:
+        entry, error = stored_entry(project)
+        if not error and store.verdict_of(entry) is not False:
             Project.objects.filter(pk=project.pk).update(mirrored=entry)
-        look(project.pk)
+        assess(project.pk)

@@ -17,7 +17,7 @@ class Role(models.TextChoices):
     MEMBER = "member"
 
 
-class State(models.TextChoices):
+class TrustState(models.TextChoices):
     """A project's state is the first of these that fits."""
 
     NEVER = "never", "Never trusted"
@@ -65,14 +65,14 @@ class Project(models.Model):
     # The row outlives removal, so that adding the path again sheds no setting and no history.
     removed = models.BooleanField(default=False)
 
-    # What the last look found, for lists that must not read every directory. The gate ignores it.
-    state = models.CharField(max_length=16, choices=State, default=State.UNDECIDED)
+    # The last assessment, for lists that must not read every directory. The gate ignores it.
+    state = models.CharField(max_length=16, choices=TrustState, default=TrustState.UNDECIDED)
     offer_digest = models.CharField(max_length=64, blank=True)
     waiting = models.JSONField(default=list, blank=True)  # digests
     caveat = models.CharField(max_length=16, choices=Caveat, blank=True)
     approvers_short = models.PositiveSmallIntegerField(default=0)
 
-    # The store's entry as last seen, and as it should be. Any other is an outside edit.
+    # The store's entry as last read, and as Loomweb wants it. A third value is an outside edit.
     mirrored = models.CharField(max_length=64, blank=True)
     intended = models.CharField(max_length=64, blank=True)
 

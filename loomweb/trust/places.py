@@ -26,7 +26,7 @@ def is_allowed_folder(path: Path) -> bool:
 
 def project_path(typed: str) -> Path:
     path = typed_path(typed)
-    # First, so that nobody learns what exists elsewhere on a team server.
+    # The roots are checked before the disk, so that nobody learns what exists outside them.
     if not within_roots(path):
         roots = (
             ", ".join(map(str, settings.PROJECT_ROOTS)) or "LOOMWEB_PROJECT_ROOTS, which is unset"

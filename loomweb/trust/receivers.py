@@ -6,7 +6,7 @@ from django.dispatch import receiver
 
 from loomweb.accounts.signals import access_changed
 from loomweb.audit import overview
-from loomweb.trust.mirror import Sight, look, look_again
+from loomweb.trust.mirror import Assessment, assess, reassess
 from loomweb.trust.models import Project, Role
 from loomweb.trust.tally import tally_of
 
@@ -14,12 +14,12 @@ from loomweb.trust.tally import tally_of
 @receiver(access_changed)
 def recount_approvals(user_id: int, **kwargs: object) -> None:
     theirs = Project.objects.filter(memberships__user=user_id, memberships__role=Role.APPROVER)
-    look_again(list(theirs.values_list("id", flat=True)))
+    reassess(list(theirs.values_list("id", flat=True)))
 
 
-def for_chats(sight: Sight) -> frozenset[str]:
+def for_chats(assessment: Assessment) -> frozenset[str]:
     """The digests that have enough approvals in some chat."""
-    project, policy = sight.project, sight.tally.policy
+    project, policy = assessment.project, assessment.tally.policy
     live = project.approvals.filter(voided=False).exclude(chat="")
     chats = set(live.values_list("chat", flat=True))
     return frozenset(
@@ -29,8 +29,8 @@ def for_chats(sight: Sight) -> frozenset[str]:
 
 def project_rows() -> Iterator[overview.ProjectRow]:
     for project_id in list(Project.objects.values_list("id", flat=True)):
-        sight = look(project_id)
-        project, status = sight.project, sight.tally.status
+        assessment = assess(project_id)
+        project, status = assessment.project, assessment.tally.status
         live = project.approvals.filter(voided=False)
         yield overview.ProjectRow(
             id=project_id,
@@ -38,11 +38,11 @@ def project_rows() -> Iterator[overview.ProjectRow]:
             state=project.state,
             items=tuple(
                 overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
-                for item in sight.offer.items
+                for item in assessment.offer.items
             ),
             approved=frozenset(live.values_list("digest", flat=True)),
-            for_chats=for_chats(sight),
-            cause=sight.cause,
+            for_chats=for_chats(assessment),
+            error=assessment.error,
         )
 
 

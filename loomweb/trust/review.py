@@ -14,7 +14,7 @@ from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line
 from loomweb.trust import ledger, store
-from loomweb.trust.mirror import Sight
+from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 
@@ -78,19 +78,19 @@ def own_skills() -> list[Skill]:
     return [item for item in own if isinstance(item, Skill)]
 
 
-def review_of(sight: Sight, chat: str = "") -> list[Reviewed]:
+def review_of(assessment: Assessment, chat: str = "") -> list[Reviewed]:
     """It goes by the record, so an approval that a broken store puts on hold still shows."""
-    project, tally, policy = sight.project, sight.recorded, sight.tally.policy
+    project, tally, policy = assessment.project, assessment.recorded, assessment.tally.policy
     global_names = frozenset(skill.name for skill in own_skills())
     withdrawals = withdrawals_in(project)
-    unapproved = [item for item in sight.offer.items if item.digest not in tally.standing]
+    unapproved = [item for item in assessment.offer.items if item.digest not in tally.standing]
     previous = previous_versions(project, policy, ledger.versions(unapproved), chat)
     in_this_chat = tally_of(project, chat, policy).standing - tally.standing if chat else set()
     chat_approvers = defaultdict(list)
     for vote in chat_votes(project, policy):
         chat_approvers[vote.digest].append(vote.approver)
     reviewed = []
-    for item in sight.offer.items:
+    for item in assessment.offer.items:
         path, digest = item.path, item.digest
         voters = tally.votes.get(digest, set())
         read_by = sorted(policy.approvers[voter] for voter in tally.readers.get(digest, ()))
@@ -126,12 +126,12 @@ def withdrawals_in(project: Project) -> dict[str, Decision]:
     return {digest: line for line in lines for digest in line.digests & in_force}
 
 
-def remarks_on(sight: Sight) -> list[Decision]:
+def remarks_on(assessment: Assessment) -> list[Decision]:
     """The latest comments on this very offer, or on a version in it that still waits."""
-    waiting, remarks = set(sight.project.waiting), []
-    lines = sight.project.decisions.exclude(comment="").exclude(kind=Decision.WITHDRAW)
+    waiting, remarks = set(assessment.project.waiting), []
+    lines = assessment.project.decisions.exclude(comment="").exclude(kind=Decision.WITHDRAW)
     for line in lines.order_by("-id").iterator():
-        if line.offer_digest == sight.offer.digest or line.digests & waiting:
+        if line.offer_digest == assessment.offer.digest or line.digests & waiting:
             remarks.append(line)
         if len(remarks) == REMARKS:
             break

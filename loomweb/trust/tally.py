@@ -13,7 +13,7 @@ from loomweb.instructions.offer import read_offer
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
-from loomweb.trust.models import Approval, PathRule, Project, Role, State
+from loomweb.trust.models import Approval, PathRule, Project, Role, TrustState
 from loomweb.trust.places import server_folders
 
 
@@ -60,7 +60,7 @@ class Policy:
 
     @property
     def barred(self) -> bool:
-        """By a rule, which no decision lifts."""
+        """Whether a path rule refuses the project. No decision lifts that."""
         return self.rule is not None and self.rule.bars
 
     @property
@@ -145,18 +145,18 @@ class Tally:
         required = [self.policy.required_for(item.path) for item in self.waiting_items(offer)]
         return max(max(required, default=0) - len(self.policy.approvers), 0)
 
-    def state(self, offer: Offer) -> State:
+    def state(self, offer: Offer) -> TrustState:
         if self.policy.refused:
-            return State.NEVER
+            return TrustState.NEVER
         if not offer.items:
-            return State.NOTHING
+            return TrustState.NOTHING
         if all(item.digest in self.standing for item in offer.items):
-            return State.TRUSTED
+            return TrustState.TRUSTED
         if all(self.policy.bars(item.path) for item in offer.items):
-            return State.NEVER
+            return TrustState.NEVER
         if any(digest in self.votes for digest in self.waiting(offer)):
-            return State.PENDING
-        return State.PARTIAL if self.votes else State.UNDECIDED
+            return TrustState.PENDING
+        return TrustState.PARTIAL if self.votes else TrustState.UNDECIDED
 
     def emptied(self) -> "Tally":
         return Tally(self.policy, {}, frozenset(), {})

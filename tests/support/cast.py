@@ -3,7 +3,7 @@ import json
 from loomweb.accounts.actions import add_user
 from loomweb.trust import gate
 from loomweb.trust.actions import decisions, projects
-from loomweb.trust.mirror import look
+from loomweb.trust.mirror import assess
 from loomweb.trust.models import Choice, Role
 from tests.support.files import lay_out, skill_files
 
@@ -22,7 +22,7 @@ class Cast:
         projects.set_member(self.approver, self.id, "member", Role.MEMBER)
 
     def decide(self, choice="always", by=None, **options):
-        digest = look(self.id).offer.digest
+        digest = assess(self.id).offer.digest
         return decisions.decide(
             by or self.approver, self.id, Choice(choice), digest=digest, **options
         )
@@ -31,7 +31,7 @@ class Cast:
         return [item.path for item in gate.load(self.id, "some chat").project]
 
     def state(self):
-        return look(self.id).project.state
+        return assess(self.id).project.state
 
     def entry(self):
         return (

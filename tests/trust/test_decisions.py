@@ -7,7 +7,7 @@ from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.trust import gate
 from loomweb.trust.actions import decisions, projects, rules
 from loomweb.trust.inbox import inbox_of
-from loomweb.trust.mirror import look
+from loomweb.trust.mirror import assess
 from loomweb.trust.models import PathRule, Role
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
@@ -17,7 +17,7 @@ BOTH = ["AGENTS.md", ".loom/skills/tansy"]
 
 
 def notes_digest(cast):
-    return look(cast.id).offer.items[0].digest
+    return assess(cast.id).offer.items[0].digest
 
 
 def test_the_gate_hands_over_the_bytes_that_were_approved_and_the_audit_keeps_them(cast):

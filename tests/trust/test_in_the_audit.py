@@ -46,8 +46,8 @@ def test_a_version_that_does_not_load_is_not_green(cast, panel, change, reason):
 
 
 def test_a_version_approved_for_one_chat_says_so(cast, panel):
-    sight = cast.decide("chat", chat=str(create_chat(cast.approver, cast.id).id))
-    page = panel.get(f"/admin/digest/{sight.offer.items[0].digest}/").text
+    assessment = cast.decide("chat", chat=str(create_chat(cast.approver, cast.id).id))
+    page = panel.get(f"/admin/digest/{assessment.offer.items[0].digest}/").text
     assert not any(green in page for green in GREEN) and "only in the chats" in page
 
 

@@ -10,7 +10,7 @@ from loomweb.audit.models import Record
 from loomweb.chat.models import Chat
 from loomweb.trust.actions import decisions, projects
 from loomweb.trust.inbox import inbox_of
-from loomweb.trust.mirror import look
+from loomweb.trust.mirror import assess
 from loomweb.trust.models import Project, Role
 from tests.support.files import lay_out, skill_files
 
@@ -59,7 +59,7 @@ def chat(cast):
 
 
 def notes_digest(cast):
-    return look(cast.id).offer.items[0].digest
+    return assess(cast.id).offer.items[0].digest
 
 
 def test_what_was_left_out_starts_unticked_even_once_it_has_changed(cast, reader):
@@ -106,7 +106,7 @@ def test_an_approver_can_add_an_approval_to_that_of_another(cast, reader):
 def test_what_loaded_unread_says_so_and_ends_if_it_is_left_unticked(cast, reader):
     cast.decide("follow")
     lay_out(cast.root, skill_files("sloe"))
-    look(cast.id)
+    assess(cast.id)
     cast.decide("no")
     page = reader.reads()
     assert page.count("Approved by approver") == 2 and "Loads unread" in page
@@ -151,8 +151,8 @@ def test_this_chat_is_offered_only_to_the_chats_author(cast, reader):
 def test_a_withdrawal_names_ones_other_projects_where_the_version_loads(cast, reader, tmp_path):
     cast.decide()
     for name, user in (("twin", cast.approver), ("secret", cast.outsider)):
-        sight = projects.register(user, str(lay_out(tmp_path / name, {NOTES: "quince"})))
-        decisions.decide(user, sight.project.pk, "always", digest=sight.offer.digest)
+        assessment = projects.register(user, str(lay_out(tmp_path / name, {NOTES: "quince"})))
+        decisions.decide(user, assessment.project.pk, "always", digest=assessment.offer.digest)
     said = reader.posts("withdraw", digest=notes_digest(cast), comment="It leaks keys")
     assert "no longer loads in app" in said and "still loads in twin." in said
     assert "secret" not in said

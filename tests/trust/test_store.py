@@ -46,8 +46,8 @@ def test_no_approval_holds_while_the_store_is_unreadable_and_the_next_decision_r
     cast.decide()
     cast.store.write_text(damage := damage.replace("PATH", str(cast.root)))
     assert cast.loads() == [] and gate.standing(cast.id, "") == frozenset()
-    assert "trusted-dirs.json is unreadable" in gate.load(cast.id, "").cause
-    assert not cast.decide("no").cause and cast.entry()["trusted"] and len(cast.loads()) == 2
+    assert "trusted-dirs.json is unreadable" in gate.load(cast.id, "").error
+    assert not cast.decide("no").error and cast.entry()["trusted"] and len(cast.loads()) == 2
     assert [file.read_text() for file in cast.store.parent.glob("*.broken-*")] == [damage]
 
 

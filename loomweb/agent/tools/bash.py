@@ -6,8 +6,7 @@ from pydantic import Field
 
 from loomweb.agent.tool import Input, Output, Preview, Tool
 from loomweb.changes.snapshots import Snapshot, Snapshots
-from loomweb.sandbox import launching as sandbox
-from loomweb.sandbox import shell
+from loomweb.sandbox import launching, shell
 from loomweb.sandbox.guard import Guard
 from loomweb.sandbox.workspace import ToolError, Workspace
 
@@ -25,22 +24,22 @@ class Bash(Input):
 
 
 def is_confined(arguments: Bash, workspace: Workspace) -> bool:
-    reach, trouble = workspace.reach, sandbox.trouble()
-    if arguments.unsandboxed and reach.team and not trouble:
+    reach, error = workspace.reach, launching.why_unavailable()
+    if arguments.unsandboxed and reach.team and not error:
         raise ToolError("a team server runs no command outside the sandbox")
-    if trouble and not reach.unsandboxed:
+    if error and not reach.unsandboxed:
         raise ToolError(
-            f"commands are off, since no sandbox works ({trouble}); an admin can fix that"
+            f"commands are off, since no sandbox works ({error}); an admin can fix that"
         )
-    return not (trouble or arguments.unsandboxed)
+    return not (error or arguments.unsandboxed)
 
 
 def preview(arguments: Bash, workspace: Workspace) -> Preview:
     folder, cautions = workspace.readable(arguments.cwd or "."), []
     if not is_confined(arguments, workspace):
         why = (
-            f"No sandbox works here ({sandbox.trouble()})"
-            if sandbox.trouble()
+            f"No sandbox works here ({launching.why_unavailable()})"
+            if launching.why_unavailable()
             else "Outside the sandbox"
         )
         cautions.append(f"{why}: it can read and change all that the server's user can.")
@@ -53,7 +52,7 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         cautions=tuple(cautions),
         always_asks=bool(arguments.network or arguments.unsandboxed),
         approver_only=bool(arguments.unsandboxed),
-        grant=UNCONFINED if sandbox.trouble() else "",
+        grant=UNCONFINED if launching.why_unavailable() else "",
     )
 
 
@@ -68,7 +67,7 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
     guard = await asyncio.to_thread(Guard, workspace) if confined else None
     with TemporaryDirectory(prefix="loom-", ignore_cleanup_errors=True) as scratch:
         launch = await asyncio.to_thread(
-            sandbox.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
+            launching.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
         )
         ended = await shell.run(launch, arguments.command, seconds, workspace)
     if guard:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from loomweb.agent.host import Stream
 from loomweb.chat.delivery.bus import bus, chat_topic
-from loomweb.chat.delivery.news import Appended, CatchUp, Changed, Delta, News, Recap, Trouble, What
+from loomweb.chat.delivery.news import Appended, CatchUp, Changed, Delta, Failure, News, Recap, What
 from loomweb.chat.logged import Logged
 
 # How far one reader may fall behind.
@@ -83,7 +83,7 @@ class Feed:
                     await self.catch_up()
                 case Changed(what):
                     await self.pass_change(what)
-                case Trouble(text):
+                case Failure(text):
                     await self.reader.send_frame("error", text=text)
 
     async def catch_up(self) -> None:
@@ -114,7 +114,7 @@ class Feed:
     async def pass_change(self, what: What) -> None:
         self.changes.discard(what)
         if what in ("access", "trust") and await self.reader.check_access() > self.seq:
-            # Behind whatever is queued, which most often holds those very events.
+            # The catch-up waits its turn, since the queue most often holds the missing events.
             self.put(CatchUp())
         await self.reader.changed(what)
 

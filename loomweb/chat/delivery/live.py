@@ -41,7 +41,7 @@ class LiveText:
             self.timer = asyncio.get_running_loop().call_later(delay, self.flush)
 
     def supersede(self) -> None:
-        """An event is about to say all of it, and a feed makes up the rest of a reply from that."""
+        """Drops the unsent text: an event is about to hold it, and feeds take it from there."""
         if self.timer:
             self.timer.cancel()
         self.timer = None

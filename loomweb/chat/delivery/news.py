@@ -42,10 +42,10 @@ class Working(NamedTuple):
     user_id: int
 
 
-class Trouble(NamedTuple):
+class Failure(NamedTuple):
     """A failure that could not be logged."""
 
     text: str
 
 
-News = Appended | Delta | Recap | CatchUp | Changed | Working | Trouble
+News = Appended | Delta | Recap | CatchUp | Changed | Working | Failure

@@ -21,7 +21,7 @@ REJOIN_SECONDS = 2
 class RedisLink:
     def __init__(self) -> None:
         host = {"address": settings.REDIS_URL, "socket_connect_timeout": 2}
-        # The other layer raises after five idle seconds.
+        # channels_redis's core layer raises after five idle seconds, so this uses pub/sub.
         self.layer = RedisPubSubChannelLayer([host], prefix="loomweb")
         self.channel = ""
         self.outbox: asyncio.Queue[tuple[str, News | None]] = asyncio.Queue()
@@ -67,7 +67,7 @@ class RedisLink:
 
 @asynccontextmanager
 async def linked() -> AsyncIterator[None]:
-    # It logs a traceback every second while Redis is away.
+    # channels_redis logs a traceback every second while Redis is away.
     logging.getLogger("channels_redis.pubsub").setLevel(logging.CRITICAL)
     link = RedisLink()
     link.channel = await link.layer.new_channel()

@@ -13,7 +13,7 @@ from django.conf import settings
 from loomweb.base.errors import BadInput
 from loomweb.base.text import decode, lines_of, storable
 from loomweb.chat.delivery.bus import bus, chat_topic
-from loomweb.chat.delivery.news import Trouble
+from loomweb.chat.delivery.news import Failure
 from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
@@ -58,7 +58,7 @@ def bring_up_to_date(chat: Chat) -> None:
             file.write("".join(lines(chat, after)).encode())
     except OSError as error:
         text = f"The chat is saved, but {path} could not be written: {error.strerror}."
-        bus.publish_on_commit(chat_topic(chat.id), Trouble(text))
+        bus.publish_on_commit(chat_topic(chat.id), Failure(text))
 
 
 def last_seq_in(file: BinaryIO) -> int:

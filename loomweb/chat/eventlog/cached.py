@@ -13,30 +13,30 @@ CACHED_CHATS = 256
 
 
 @dataclass(frozen=True)
-class History:
+class CachedLog:
     seq: int = 0
     events: tuple[Event, ...] = ()  # from the last /clear on
     digests: frozenset[str] = frozenset()  # of the items whose text those events carry
     characters: int = 0
 
 
-recent: OrderedDict[UUID, History] = OrderedDict()
+recent: OrderedDict[UUID, CachedLog] = OrderedDict()
 lock = Lock()
 
 
-def history_of(chat_id: UUID) -> History:
+def cached_log(chat_id: UUID) -> CachedLog:
     with lock:
-        known = recent.pop(chat_id, History())
-    history = extended(known, chat_id)
+        known = recent.pop(chat_id, CachedLog())
+    cached = extended(known, chat_id)
     with lock:
-        recent[chat_id] = history
+        recent[chat_id] = cached
         size = sum(cached.characters for cached in recent.values())
         while size > CACHED_CHARACTERS or len(recent) > CACHED_CHATS:
             size -= recent.popitem(last=False)[1].characters
-    return history
+    return cached
 
 
-def extended(known: History, chat_id: UUID) -> History:
+def extended(known: CachedLog, chat_id: UUID) -> CachedLog:
     seq, characters = known.seq, known.characters
     events, digests = list(known.events), set(known.digests)
     for logged in log.all_after(chat_id, seq):
@@ -46,4 +46,4 @@ def extended(known: History, chat_id: UUID) -> History:
         events.append(event)
         digests.update(getattr(event, "digests", ()))
         seq, characters = logged.seq, characters + len(logged.frame)
-    return History(seq, tuple(events), frozenset(digests), characters)
+    return CachedLog(seq, tuple(events), frozenset(digests), characters)

@@ -16,7 +16,7 @@ from loomweb.chat import queries
 from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.delivery.news import Appended, Changed, Working
 from loomweb.chat.logged import Logged
-from loomweb.chat.models import Chat, Entry, State
+from loomweb.chat.models import Chat, Entry, TurnState
 from loomweb.server import prepared
 from loomweb.server.database import one_writer
 
@@ -24,7 +24,7 @@ PAGE = 500
 
 
 @contextmanager
-def changing(chat_id: UUID) -> Iterator[Chat]:
+def lock_chat(chat_id: UUID) -> Iterator[Chat]:
     """Locks the chat, and saves it in the same transaction as the events appended meanwhile."""
     with one_writer(), transaction.atomic():
         chat = next(iter(queries.locked_chat(chat_id)), None)
@@ -40,12 +40,12 @@ def changing(chat_id: UUID) -> Iterator[Chat]:
             bus.publish_on_commit(chat_topic(chat.id), Changed("chat"))
         if changed & {"state", "asking", "title", "shared"}:
             bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))
-        if "state" in changed and State.IDLE in (chat.state, before["state"]):
+        if "state" in changed and TurnState.IDLE in (chat.state, before["state"]):
             bus.publish_on_commit(project_topic(chat.project_id), Working(chat.author_id))
 
 
 def frame_of(fields: dict[str, object]) -> str:
-    """Its strings are as `storable` makes them, and so the same as the deltas that were sent."""
+    """JSON whose strings have passed `storable`, as the deltas did, so that the two agree."""
     frame = storable(json.dumps(fields, ensure_ascii=False))
     if "\\u0000" not in frame:
         return frame
@@ -58,7 +58,7 @@ def carried_by(event: Event) -> str:
 
 
 def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
-    """Call it inside `changing`."""
+    """Call it inside `lock_chat`."""
     chat.updated = timezone.now()
     chat.draft = ""
     at = chat.updated.isoformat(timespec="seconds")

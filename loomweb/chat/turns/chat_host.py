@@ -10,7 +10,7 @@ from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.chat import model_choice, queries
 from loomweb.chat.delivery.live import LiveText
-from loomweb.chat.eventlog.cached import History
+from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import transitions
 from loomweb.chat.turns.permission import verdict_for
@@ -28,8 +28,8 @@ class ChatHost:
         self.watch = watch
         self.tools, self.effort = tools_for(), self.chat.effort
         self.narrowed = opening.instructions  # as `instructions` last gave them
-        self.events: Sequence[Event] = opening.history.events
-        self.live = LiveText(self.chat.id, opening.history.seq)
+        self.events: Sequence[Event] = opening.cached.events
+        self.live = LiveText(self.chat.id, opening.cached.seq)
 
     async def model(self) -> Model:
         return await model_choice.resolved(self.opening.model)
@@ -69,16 +69,16 @@ class ChatHost:
         answers = (event for event in reversed(self.events) if isinstance(event, PermissionAnswer))
         return next(answer for answer in answers if answer.call == request.call)
 
-    async def commit(self, transition: Callable[..., History], *arguments: object) -> None:
-        """A stop waits for it, or the turn would not know what its own log holds."""
+    async def commit(self, transition: Callable[..., CachedLog], *arguments: object) -> None:
+        """Even a stop waits for the transition, or the turn would not know what its log holds."""
         done = asyncio.ensure_future(
             in_database(transition, self.chat.id, self.opening.runner, *arguments)
         )
         try:
             await asyncio.shield(done)
         finally:
-            history = await done
-            self.events, self.live = history.events, LiveText(self.chat.id, history.seq)
+            cached = await done
+            self.events, self.live = cached.events, LiveText(self.chat.id, cached.seq)
 
     async def wait_for_the_answer(self) -> None:
         await self.watch.until_answered()

@@ -28,7 +28,7 @@ async def drain_chat(context: JobContext, chat_id: str) -> None:
 
 
 def hand_over(chat_id: UUID) -> None:
-    """The job takes no lock, since one that waits for a lock waits for the next poll too."""
+    """The job takes no Procrastinate lock: a job that waits for one also waits for a poll."""
     # If this fails, the message is in the chat's queue all the same, and a sweep finds it.
     with suppress(AlreadyEnqueued, ConnectorException), transaction.atomic():
         drain_chat.configure(queueing_lock=str(chat_id)).defer(chat_id=str(chat_id))

@@ -37,16 +37,16 @@ async def run(turn: Turn) -> Reason:
         if isinstance(news, Recap):
             turn.host.live.recap()
         elif isinstance(news, Changed) and news.what != "activity":
-            turn.watch.look_again()
+            turn.watch.check_again()
 
     chat = turn.chat
     topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(chat.author_id)
     async with bus.listening(hear, *topics):
-        looking = asyncio.create_task(turn.watch.keep_looking())
+        checking = asyncio.create_task(turn.watch.keep_checking())
         try:
             outcome = await outcome_of(turn)
         finally:
-            looking.cancel()
+            checking.cancel()
     await end(turn, outcome)
     return outcome.reason
 

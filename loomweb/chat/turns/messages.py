@@ -12,7 +12,7 @@ from loomweb.instructions.prompt import skill_message
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import skill_name
 
-# A first word with a second slash is a path.
+# A first word with a second slash, such as /tmp/x, is a path and no command.
 COMMAND = re.compile(r"\s*(/[^\s/]*)(?:\s+(.*))?", re.S)
 SKILL = "/skill:"
 RETRY = "/retry"

@@ -22,7 +22,7 @@ def this_process() -> tuple[str, FileLock]:
     lock = lock_of(name := secrets.token_hex(8))
     lock.acquire()
     for file in Path(lock.lock_file).parent.iterdir():
-        # A newer one may be about to be locked.
+        # A newer file is left alone, since its process may be about to lock it.
         with suppress(FileNotFoundError):
             if file.stat().st_mtime < time.time() - 60:
                 lives(file.name)
@@ -38,7 +38,7 @@ def is_ours(token: str) -> bool:
 
 
 def lives(token: str) -> bool:
-    """It removes the file of a process that does not."""
+    """Also removes the lock file of a process that has ended."""
     lock = lock_of(token.partition(":")[0])
     try:
         with lock.acquire(blocking=False):

@@ -11,7 +11,7 @@ from django.db import Error
 
 from loomweb.base.errors import NotFound
 from loomweb.chat.delivery.bus import bus, chat_topic
-from loomweb.chat.delivery.news import Trouble
+from loomweb.chat.delivery.news import Failure
 from loomweb.chat.turns import course, presence, transitions
 from loomweb.chat.turns.states import unattended_chats
 from loomweb.chat.turns.transitions import TurnLost
@@ -60,11 +60,11 @@ class Runner:
         except (TurnLost, NotFound):
             pass
         except (Error, OSError) as error:  # a later sweep closes the turn
-            bus.publish(chat_topic(chat_id), Trouble(not_saved(error)))
+            bus.publish(chat_topic(chat_id), Failure(not_saved(error)))
         except Exception:
             logger.exception("a chat's runner failed")
             bus.publish(
-                chat_topic(chat_id), Trouble("Loomweb failed. The server's log has the details.")
+                chat_topic(chat_id), Failure("Loomweb failed. The server's log has the details.")
             )
         finally:
             self.tokens.discard(token)

@@ -20,7 +20,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from loomweb.chat.models import Chat, QueuedMessage, State
+from loomweb.chat.models import Chat, QueuedMessage, TurnState
 
 
 class Phase(Enum):
@@ -35,14 +35,14 @@ class WrongMove(Exception):
 
 
 def phase_of(chat: Chat) -> Phase:
-    if chat.state == State.WAITING:
+    if chat.state == TurnState.WAITING:
         return Phase.ASKING if chat.asking else Phase.ANSWERED
     return Phase(chat.state)
 
 
-def shown_state(state: str, asking: str) -> State:
+def shown_state(state: str, asking: str) -> TurnState:
     """To a person, a turn that has its answer is running."""
-    return State.RUNNING if state == State.WAITING and not asking else State(state)
+    return TurnState.RUNNING if state == TurnState.WAITING and not asking else TurnState(state)
 
 
 def survives_its_runner(chat: Chat) -> bool:
@@ -56,12 +56,12 @@ def require(chat: Chat, *phases: Phase) -> None:
 
 def begin(chat: Chat, runner: str) -> None:
     require(chat, Phase.IDLE)
-    chat.state, chat.runner = State.RUNNING, runner
+    chat.state, chat.runner = TurnState.RUNNING, runner
 
 
 def ask(chat: Chat, call: str) -> None:
     require(chat, Phase.RUNNING)
-    chat.state, chat.asking = State.WAITING, call
+    chat.state, chat.asking = TurnState.WAITING, call
 
 
 def answer(chat: Chat) -> None:
@@ -71,12 +71,12 @@ def answer(chat: Chat) -> None:
 
 def take_answer(chat: Chat) -> None:
     require(chat, Phase.ANSWERED)
-    chat.state = State.RUNNING
+    chat.state = TurnState.RUNNING
 
 
 def end(chat: Chat) -> None:
     require(chat, Phase.RUNNING, Phase.ASKING, Phase.ANSWERED)
-    chat.state, chat.runner, chat.asking, chat.stopping = State.IDLE, "", "", False
+    chat.state, chat.runner, chat.asking, chat.stopping = TurnState.IDLE, "", "", False
 
 
 def take_over(chat: Chat, runner: str) -> None:
@@ -97,13 +97,13 @@ def forget_early_stop(chat: Chat) -> None:
 
 def leave_if_waiting(chat_id: UUID, runner: str) -> bool:
     """Lets a turn that waits for permission outlive its process."""
-    waiting = Chat.objects.filter(id=chat_id, runner=runner, state=State.WAITING)
+    waiting = Chat.objects.filter(id=chat_id, runner=runner, state=TurnState.WAITING)
     return bool(waiting.update(runner=""))
 
 
 def unattended_chats(is_dead: Callable[[str], bool]) -> list[UUID]:
     """Frees the chats of dead runners, and gives every chat that needs a runner."""
-    is_open = Q(state__in=[State.RUNNING, State.WAITING])
+    is_open = Q(state__in=[TurnState.RUNNING, TurnState.WAITING])
     runners = Chat.objects.filter(is_open).exclude(runner="").values_list("runner", flat=True)
     for runner in set(runners):
         if is_dead(runner):

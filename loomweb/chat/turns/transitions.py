@@ -24,7 +24,7 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import NotFound
 from loomweb.chat import model_choice, queries
 from loomweb.chat.eventlog import archive, log
-from loomweb.chat.eventlog.cached import History, history_of
+from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.models import Chat, QueuedMessage
 from loomweb.chat.turns import states
 from loomweb.chat.turns.messages import events_for, title_from
@@ -49,7 +49,7 @@ class Opening:
     instructions: Instructions
     reach: Reach
     model: str
-    history: History
+    cached: CachedLog
 
 
 def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None:
@@ -62,11 +62,11 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
             return None
         # Before the transaction: the gate may need the store's lock, and reads the disk.
         instructions, model = instructions_for(chat), model_choice.name_for(chat)
-        earlier = history_of(chat_id)
+        earlier = cached_log(chat_id)
         message, notices = (
             events_for(queued.text, instructions, earlier.events) if queued else (None, [])
         )
-        with log.changing(chat_id) as locked:
+        with log.lock_chat(chat_id) as locked:
             if (locked.runner, locked.last_seq) != ("", chat.last_seq):
                 continue
             if queued and queued.pk and not prepared.delete(queued):
@@ -91,7 +91,7 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
                 )
         chat.stopping = locked.stopping
         return Opening(
-            chat, runner, message, instructions, reach_of(chat), model, history_of(chat_id)
+            chat, runner, message, instructions, reach_of(chat), model, cached_log(chat_id)
         )
     return None
 
@@ -120,7 +120,7 @@ def instruction_notices(chat: Chat, instructions: Instructions) -> list[Event]:
 @contextmanager
 def owned(chat_id: UUID, runner: str) -> Iterator[Chat]:
     try:
-        with log.changing(chat_id) as chat:
+        with log.lock_chat(chat_id) as chat:
             if chat.runner != runner:
                 raise TurnLost
             yield chat
@@ -128,12 +128,12 @@ def owned(chat_id: UUID, runner: str) -> Iterator[Chat]:
         raise TurnLost from None
 
 
-def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> History:
+def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> CachedLog:
     with owned(chat_id, runner) as chat:
         log.append(chat, events)
         if isinstance(request := events[-1], PermissionRequest):
             states.ask(chat, request.call)
-    return history_of(chat_id)
+    return cached_log(chat_id)
 
 
 def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer) -> None:
@@ -151,17 +151,17 @@ def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer)
     )
 
 
-def take_answer(chat_id: UUID, runner: str) -> History:
+def take_answer(chat_id: UUID, runner: str) -> CachedLog:
     """From here on a crash ends the turn, since the tool may have begun."""
     with owned(chat_id, runner) as chat:
         states.take_answer(chat)
-    return history_of(chat_id)
+    return cached_log(chat_id)
 
 
 def end(opened: Chat, runner: str, last: Sequence[Event], reason: Reason) -> None:
     with owned(opened.id, runner) as chat:
         chat.project, chat.author = opened.project, opened.author
-        # First, so that whoever hears of the turn's end finds it in the file.
+        # The archive is written first, so that whoever hears of the turn's end finds it there.
         transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
         log.append(chat, [*last, TurnEnd(reason=reason)])
         states.end(chat)

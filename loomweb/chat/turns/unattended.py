@@ -6,7 +6,7 @@ from uuid import UUID
 from loomweb.agent.events import PermissionAnswer, PermissionRequest
 from loomweb.agent.toolbox import Tools
 from loomweb.chat.eventlog import log
-from loomweb.chat.eventlog.cached import History, history_of
+from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.turns.chat_host import ChatHost
 from loomweb.chat.turns.transitions import Opening, log_answer, owned
 from loomweb.chat.turns.watch import Watch
@@ -33,8 +33,8 @@ class UnattendedHost(ChatHost):
 
 def ask_and_answer(
     chat_id: UUID, runner: str, request: PermissionRequest, answer: PermissionAnswer
-) -> History:
+) -> CachedLog:
     with owned(chat_id, runner) as chat:
         log.append(chat, [request])
         log_answer(chat, request, answer)
-    return history_of(chat_id)
+    return cached_log(chat_id)

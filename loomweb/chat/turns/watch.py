@@ -26,10 +26,10 @@ class Watch:
         self.work: asyncio.Task[Reason] | None = None  # what an early end cancels
         self.is_stale, self.is_answered = asyncio.Event(), asyncio.Event()
 
-    def look_again(self) -> None:
+    def check_again(self) -> None:
         self.is_stale.set()
 
-    async def keep_looking(self) -> None:
+    async def keep_checking(self) -> None:
         for seconds in chain([FIRST_POLL_SECONDS], repeat(POLL_SECONDS)):
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
@@ -52,7 +52,7 @@ class Watch:
 
     async def until_answered(self) -> None:
         self.is_answered = asyncio.Event()
-        self.look_again()
+        self.check_again()
         await self.is_answered.wait()
 
     def end_early(self, reason: Reason) -> None:

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from loomweb.chat import model_choice, queries
-from loomweb.chat.models import Chat, State
+from loomweb.chat.models import Chat, TurnState
 from loomweb.chat.turns.states import shown_state
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
@@ -19,7 +19,7 @@ class ChatLine(BaseModel):
     project: int
     project_name: str
     author: str
-    state: State
+    state: TurnState
     updated: datetime
 
 
@@ -57,7 +57,7 @@ class Loaded(BaseModel):
     context: str
     warnings: list[str]
     withheld: int
-    cause: str  # why nothing of the project can load
+    error: str  # why nothing of the project can load
     asks: bool  # whether a review is wanted
     skills: list[SkillLine]
 
@@ -92,7 +92,7 @@ def loaded_from(instructions: Instructions) -> Loaded:
         context=context_line(instructions),
         warnings=warnings_for(instructions),
         withheld=len(instructions.withheld),
-        cause=instructions.cause,
+        error=instructions.error,
         asks=bool(instructions.withheld) and not instructions.refused,
         skills=[
             SkillLine(

@@ -12,7 +12,7 @@ from loomweb.base.text import storable
 from loomweb.instructions.items import Item, Offer
 from loomweb.trust import ledger
 from loomweb.trust.access import project_for, require_manager
-from loomweb.trust.mirror import Sight, changing
+from loomweb.trust.mirror import Assessment, changing
 from loomweb.trust.models import Choice, Decision, Omission, Project, Role
 from loomweb.trust.signals import chat_named
 from loomweb.trust.tally import Policy, Tally, policy_of, tally_of
@@ -47,7 +47,7 @@ def decide(
     chat: str = "",
     comment: str = "",
     seen: int | None = None,
-) -> Sight:
+) -> Assessment:
     """`digest` is that of the offer which the person saw, and `paths` are the items they ticked.
 
     `seen` is the id of the history's last line at that time.
@@ -81,7 +81,7 @@ def decide(
             ledger.write_down(project, choice, voided, **about)
             close_requests(project, tally.policy)
         note_omissions(user, project, offer, choice, items, chat if choice == Choice.CHAT else "")
-    return change.sight
+    return change.assessment
 
 
 def require_approvable(project: Project, choice: Choice) -> None:
@@ -199,7 +199,7 @@ def approve(user: User, project: Project, choice: Choice, items: list[Item], cha
     ledger.approve(project, items, by=user, chat=chat)
 
 
-def withdraw(user: User, project_id: int, digest: str, comment: str = "") -> Sight:
+def withdraw(user: User, project_id: int, digest: str, comment: str = "") -> Assessment:
     """Ends everyone's approval of one digest."""
     require_manager(user, project_for(user, project_id))
     with changing(project_id, repair=True) as change:
@@ -212,10 +212,10 @@ def withdraw(user: User, project_id: int, digest: str, comment: str = "") -> Sig
         items = [(approval.path, digest)]
         comment = checked(comment)
         ledger.write_down(project, Decision.WITHDRAW, items, actor=user.username, comment=comment)
-    return change.sight
+    return change.assessment
 
 
-def request_review(user: User, project_id: int, comment: str = "") -> Sight:
+def request_review(user: User, project_id: int, comment: str = "") -> Assessment:
     """Asking again with no comment keeps the earlier one. If nothing waits, nobody is asked."""
     project_for(user, project_id, Role.MEMBER)
     comment = checked(comment)
@@ -225,4 +225,4 @@ def request_review(user: User, project_id: int, comment: str = "") -> Sight:
             said = {"comment": comment} if comment else {}
             project.requests.update_or_create(user=user, defaults=said)
             record("review.requested", actor=user.username, project=project.path, comment=comment)
-    return change.sight
+    return change.assessment

@@ -12,22 +12,22 @@ from loomweb.trust import store
 from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.actions.projects import require_free
 from loomweb.trust.actions.rules import save_rule
-from loomweb.trust.mirror import Change, Sight, changing, import_edit, look, stored_entry
+from loomweb.trust.mirror import Assessment, Change, assess, changing, import_edit, stored_entry
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.places import project_path
 from loomweb.trust.tally import offer_of, policy_of, rule_for
 
 
-def move(user: User, project_id: int, typed: str) -> Sight:
+def move(user: User, project_id: int, typed: str) -> Assessment:
     """Chats, members and approvals stay. Following ends, since it was granted to another place."""
     require_manager(user, project_for(user, project_id))
     path = project_path(typed)
-    look(project_id)  # this takes a `true` for the missing directory out of the store
+    assess(project_id)  # this takes a `true` for the missing directory out of the store
     with changing(project_id) as change:
         if change.project.root != path:
             require_movable(user, change.project, path)
             relocate(user, change, path)
-    return change.sight
+    return change.assessment
 
 
 def require_movable(user: User, project: Project, path: Path) -> None:
@@ -46,9 +46,9 @@ def relocate(user: User, change: Change, path: Path) -> None:
     if removed := Project.with_removed.filter(path=str(path)).first():
         displace(removed, project)
     project.path, project.name, project.follower = str(path), path.name or str(path), None
-    entry, cause = stored_entry(project)
-    if cause:
-        raise Conflict(cause)
+    entry, error = stored_entry(project)
+    if error:
+        raise Conflict(error)
     project.decisions.create(kind=Decision.MOVE, actor=user.username, comment=f"{old} → {path}")
     record("project.moved", actor=user.username, project=str(path), path=path, was={"path": old})
     change.offer = offer_of(project)

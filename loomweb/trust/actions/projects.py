@@ -14,7 +14,7 @@ from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound
 from loomweb.base.paths import typed_skill_dir
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
-from loomweb.trust.mirror import Sight, changing, look
+from loomweb.trust.mirror import Assessment, assess, changing
 from loomweb.trust.models import Decision, Project, Role
 from loomweb.trust.places import project_path
 from loomweb.trust.signals import announce
@@ -32,7 +32,7 @@ class ChangedMeanwhile(Conflict):
         self.names = names
 
 
-def register(user: User, typed: str) -> Sight:
+def register(user: User, typed: str) -> Assessment:
     """Registering a directory again grants nothing."""
     refuse_auditor(user, "add a project")
     path = project_path(typed)
@@ -40,7 +40,7 @@ def register(user: User, typed: str) -> Sight:
         project = Project.objects.filter(path=str(path)).first() or added(user, path)
     if not projects_of(user).filter(pk=project.pk).exists():
         raise NotAllowed(f"{path} is someone else's project: ask one of its approvers to add you")
-    return look(project.pk)
+    return assess(project.pk)
 
 
 def added(user: User, path: Path) -> Project:
@@ -114,7 +114,7 @@ def configure(
     required_approvals: int | None = None,
     skill_dirs: Sequence[str] | None = None,
     seen: Mapping[str, object] | None = None,
-) -> Sight:
+) -> Assessment:
     """`seen` has the settings as the person saw them. One that differs now is not overwritten."""
     require_manager(user, project_for(user, project_id))
     wanted: dict[str, object] = {}
@@ -134,15 +134,15 @@ def configure(
         if required_approvals is not None and required_approvals < project.required_approvals:
             require_admin(user, "lower the number of approvals")
         change_settings(user, project, wanted)
-    return change.sight
+    return change.assessment
 
 
-def add_skill_dirs(user: User, project_id: int, folders: Sequence[str]) -> Sight:
+def add_skill_dirs(user: User, project_id: int, folders: Sequence[str]) -> Assessment:
     require_manager(user, project_for(user, project_id))
     with changing(project_id) as change:
         together = checked_skill_dirs([*change.project.skill_dirs, *folders])
         change_settings(user, change.project, {"skill_dirs": together})
-    return change.sight
+    return change.assessment
 
 
 def checked_skill_dirs(typed: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.paths import typed_path
 from loomweb.trust.actions.projects import MOST_APPROVALS
 from loomweb.trust.coverage import is_within
-from loomweb.trust.mirror import look_again
+from loomweb.trust.mirror import reassess
 from loomweb.trust.models import PathRule, Project
 
 
@@ -21,7 +21,7 @@ def set_rule(user: User, typed: str, kind: PathRule.Kind, approvals: int = 1) ->
     if not 1 <= approvals <= MOST_APPROVALS:
         raise BadInput(f"approvals is {approvals}: give 1 to {MOST_APPROVALS}")
     rule = save_rule(user, path, kind, approvals)
-    look_again(projects_under(path))
+    reassess(projects_under(path))
     return rule
 
 
@@ -44,7 +44,7 @@ def remove_rule(user: User, rule_id: int) -> PathRule:
     with transaction.atomic():
         rule.delete()
         record("rule.removed", actor=user.username, project=rule.path, rule=rule.kind)
-    look_again(projects_under(rule.path))
+    reassess(projects_under(rule.path))
     return rule
 
 

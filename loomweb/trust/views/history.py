@@ -16,11 +16,11 @@ from loomweb.base.text import storable
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.trust.access import BEGINNING, history_start
-from loomweb.trust.mirror import Sight
+from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import Decision
 from loomweb.trust.review import withdrawals_in
 from loomweb.trust.views.projects import about
-from loomweb.trust.views.review import sight_for
+from loomweb.trust.views.review import assessment_for
 
 
 @dataclass(frozen=True)
@@ -35,39 +35,41 @@ class Version:
 
 @never_cache
 def history_page(request: HttpRequest, project_id: int) -> HttpResponse:
-    sight = sight_for(request, project_id)
-    decisions = sight.project.decisions.filter(
-        at__gte=history_start(person(request), sight.project)
+    assessment = assessment_for(request, project_id)
+    decisions = assessment.project.decisions.filter(
+        at__gte=history_start(person(request), assessment.project)
     )
     lines = Paginator(decisions.order_by("-id"), 30).get_page(request.GET.get("page"))
-    return render(request, "trust/history.html", about(person(request), sight) | {"lines": lines})
+    return render(
+        request, "trust/history.html", about(person(request), assessment) | {"lines": lines}
+    )
 
 
-def versions_of(sight: Sight, path: str, since: datetime = BEGINNING) -> list[Version]:
+def versions_of(assessment: Assessment, path: str, since: datetime = BEGINNING) -> list[Version]:
     """Newest first."""
-    approvals = sight.project.approvals.filter(path=path, at__gte=since)
+    approvals = assessment.project.approvals.filter(path=path, at__gte=since)
     live = set(approvals.filter(voided=False).values_list("digest", flat=True))
     first: dict[str, datetime | None] = dict(
         approvals.values_list("digest").annotate(first=Min("at")).order_by("first")
     )
-    offered = [item.digest for item in sight.offer.items if item.path == path]
+    offered = [item.digest for item in assessment.offer.items if item.path == path]
     first |= {digest: None for digest in offered if digest not in first}
-    standing, withdrawals = sight.tally.standing, withdrawals_in(sight.project)
+    standing, withdrawals = assessment.tally.standing, withdrawals_in(assessment.project)
     return [
         Version(d, at, d in live, d in offered, d in standing, withdrawals.get(d))
         for d, at in reversed(first.items())
     ]
 
 
-def files_of(sight: Sight, digest: str) -> tuple[File, ...]:
-    offered = (item.files for item in sight.offer.items if item.digest == digest)
+def files_of(assessment: Assessment, digest: str) -> tuple[File, ...]:
+    offered = (item.files for item in assessment.offer.items if item.digest == digest)
     return next(offered, None) or kept(digest) or ()
 
 
 @never_cache
 def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
-    sight, path = sight_for(request, project_id), storable(request.GET.get("path", ""))
-    versions = versions_of(sight, path, history_start(person(request), sight.project))
+    assessment, path = assessment_for(request, project_id), storable(request.GET.get("path", ""))
+    versions = versions_of(assessment, path, history_start(person(request), assessment.project))
     digests = [version.digest for version in versions]
     new = request.GET.get("new") or next(iter(digests), "")
     # Only this project's own versions: the audit keeps those of every project.
@@ -79,6 +81,6 @@ def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
         "versions": versions,
         "old": old,
         "new": new,
-        "diff": item_diff(files_of(sight, old), files_of(sight, new)),
+        "diff": item_diff(files_of(assessment, old), files_of(assessment, new)),
     }
-    return render(request, "trust/compare.html", about(person(request), sight) | context)
+    return render(request, "trust/compare.html", about(person(request), assessment) | context)

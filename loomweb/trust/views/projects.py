@@ -30,19 +30,19 @@ from loomweb.trust.actions import projects as actions
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, inbox_of
-from loomweb.trust.mirror import Sight, look
+from loomweb.trust.mirror import Assessment, assess
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
 
 
-def about(user: User, sight: Sight) -> dict[str, object]:
+def about(user: User, assessment: Assessment) -> dict[str, object]:
     """What each of a project's pages needs."""
-    project = sight.project
+    project = assessment.project
     return {
-        "sight": sight,
+        "assessment": assessment,
         "project": project,
-        "offer": sight.offer,
-        "policy": sight.tally.policy,
+        "offer": assessment.offer,
+        "policy": assessment.tally.policy,
         "role": role_of(user, project),
         "may_manage": may_manage(user, project),
         "move_form": MoveForm(),
@@ -67,8 +67,8 @@ def project_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form, "path"):
             return redirect(actions.register(user, form.cleaned_data["path"]).project)
-    sights = [look(project.pk) for project in projects_of(user)]
-    return fresh_page(request, "trust/projects.html", {"form": form, "sights": sights})
+    assessments = [assess(project.pk) for project in projects_of(user)]
+    return fresh_page(request, "trust/projects.html", {"form": form, "assessments": assessments})
 
 
 @require_POST
@@ -85,8 +85,8 @@ def project_page(
     request: HttpRequest, project_id: int, status: int = 200, **forms: Any
 ) -> HttpResponse:
     user = person(request)
-    sight = look(project_for(user, project_id).pk)
-    project = sight.project
+    assessment = assess(project_for(user, project_id).pk)
+    project = assessment.project
     members = project.memberships.select_related("user").annotate(
         is_auditor=Count("user__groups", filter=Q(user__groups__name=AUDITOR_GROUP))
     )
@@ -96,7 +96,9 @@ def project_page(
         "settings_form": SettingsForm(initial=SettingsForm.values_of(project)),
         "chat_count": chats_in(project),
     }
-    return fresh_page(request, "trust/project.html", about(user, sight) | context | forms, status)
+    return fresh_page(
+        request, "trust/project.html", about(user, assessment) | context | forms, status
+    )
 
 
 @require_POST
@@ -195,5 +197,5 @@ def remove_project(request: HttpRequest, project_id: int) -> HttpResponse:
 def inbox(request: HttpRequest) -> HttpResponse:
     user = person(request)
     for project in candidates_for(user):
-        look(project.pk)
+        assess(project.pk)
     return render(request, "trust/inbox.html", {"projects": inbox_of(user)})

@@ -22,7 +22,7 @@ from loomweb.trust.access import project_for, projects_of, role_of
 from loomweb.trust.actions import decisions
 from loomweb.trust.choices import choices_for, outcome_of
 from loomweb.trust.forms import DecisionForm
-from loomweb.trust.mirror import Sight, look, stored_entry
+from loomweb.trust.mirror import Assessment, assess, stored_entry
 from loomweb.trust.models import Choice, Decision, Project, Role
 from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
 from loomweb.trust.ticks import Tick, ticks_for
@@ -39,8 +39,8 @@ class Row(NamedTuple):
     inline: bool
 
 
-def sight_for(request: HttpRequest, project_id: int) -> Sight:
-    return look(project_for(person(request), project_id).pk)
+def assessment_for(request: HttpRequest, project_id: int) -> Assessment:
+    return assess(project_for(person(request), project_id).pk)
 
 
 def chat_in(request: HttpRequest) -> str:
@@ -80,18 +80,18 @@ def rows_of(reviewed: list[Reviewed], ticks: dict[str, Tick]) -> list[Row]:
 def review_page(
     request: HttpRequest, project_id: int, refusal: Refusal | None = None
 ) -> HttpResponse:
-    user, sight = person(request), sight_for(request, project_id)
-    project, chat = sight.project, own_chat_in(request, sight.project)
+    user, assessment = person(request), assessment_for(request, project_id)
+    project, chat = assessment.project, own_chat_in(request, assessment.project)
     last_line = project.decisions.aggregate(last=Max("id", default=0))["last"]
-    reviewed = review_of(sight, chat)
-    before = shown.recall(request.POST.get("digest", ""), sight.offer)
+    reviewed = review_of(assessment, chat)
+    before = shown.recall(request.POST.get("digest", ""), assessment.offer)
     decides = role_of(user, project) == Role.APPROVER
     ticks = ticks_for(user, project, reviewed) if decides else {}
     if refusal:
         unchanged = {entry.item.path for entry in reviewed if entry.item.digest in before.digests}
         ticks = ticks_after(refusal, ticks, set(request.POST.getlist("item")), unchanged)
-    shown.remember(sight.offer)
-    choices = dict(choices_for(sight.tally.policy, bool(ticks), has_chat=bool(chat)))
+    shown.remember(assessment.offer)
+    choices = dict(choices_for(assessment.tally.policy, bool(ticks), has_chat=bool(chat)))
     chosen = request.POST.get("decision", next(iter(choices)))
     own_request = None if decides else project.requests.filter(user=user).first()
     context = {
@@ -107,24 +107,24 @@ def review_page(
         "comment": request.POST.get("comment", own_request.comment if own_request else ""),
         "own_request": own_request,
         "requests": project.requests.select_related("user"),
-        "remarks": remarks_on(sight),
-        "context_wanted": context_wanted(sight.offer),
+        "remarks": remarks_on(assessment),
+        "context_wanted": context_wanted(assessment.offer),
     }
     status = refusal.status if refusal else 200
-    return render(request, "trust/review.html", about(user, sight) | context, status=status)
+    return render(request, "trust/review.html", about(user, assessment) | context, status=status)
 
 
-def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Sight, Reviewed]:
-    sight = sight_for(request, project_id)
-    for entry in review_of(sight, own_chat_in(request, sight.project)):
+def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Assessment, Reviewed]:
+    assessment = assessment_for(request, project_id)
+    for entry in review_of(assessment, own_chat_in(request, assessment.project)):
         if entry.item.digest == digest:
-            return sight, entry
+            return assessment, entry
     raise Conflict("this item has changed since the page was loaded: reload the review")
 
 
 def item_text(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
-    sight, entry = offered(request, project_id, digest)
-    return render(request, "trust/item_text.html", {"entry": entry, "project": sight.project})
+    assessment, entry = offered(request, project_id, digest)
+    return render(request, "trust/item_text.html", {"entry": entry, "project": assessment.project})
 
 
 def item_file(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
@@ -139,33 +139,35 @@ def decide(request: HttpRequest, project_id: int) -> HttpResponse:
         return review_page(request, project_id, BadInput("choose one of the decisions"))
     choice = Choice(form.cleaned_data.pop("decision"))
     try:
-        sight = decisions.decide(
+        assessment = decisions.decide(
             user, project_id, choice, paths=request.POST.getlist("item"), **form.cleaned_data
         )
     except Refusal as refusal:
         return review_page(request, project_id, refusal)
-    own_lines = sight.project.decisions.filter(actor=user.username, source=Decision.Source.PERSON)
-    messages.success(request, outcome_of(own_lines.latest("id"), sight))
-    if was_on_hold and not sight.cause:
+    own_lines = assessment.project.decisions.filter(
+        actor=user.username, source=Decision.Source.PERSON
+    )
+    messages.success(request, outcome_of(own_lines.latest("id"), assessment))
+    if was_on_hold and not assessment.error:
         messages.info(request, f"`{store.NAME}` is rebuilt, so recorded approvals hold again.")
-    warn_about_the_store(request, sight)
-    return redirect(f"/chats/{chat}" if (chat := chat_in(request)) else sight.project)
+    warn_about_the_store(request, assessment)
+    return redirect(f"/chats/{chat}" if (chat := chat_in(request)) else assessment.project)
 
 
-def warn_about_the_store(request: HttpRequest, sight: Sight) -> None:
-    if sight.unmirrored:
-        messages.warning(request, f"The decision is recorded, but {sight.unmirrored}.")
+def warn_about_the_store(request: HttpRequest, assessment: Assessment) -> None:
+    if assessment.unmirrored:
+        messages.warning(request, f"The decision is recorded, but {assessment.unmirrored}.")
 
 
 def still_loading(user: User, digest: str) -> list[str]:
     """The names of the user's projects in which a version loads, in all chats or in one."""
     approving = projects_of(user).filter(approvals__digest=digest, approvals__voided=False)
-    sights = (look(project.pk) for project in approving.distinct())
+    assessments = (assess(project.pk) for project in approving.distinct())
     return [
-        sight.project.name
-        for sight in sights
-        if digest in sight.tally.standing | sight.in_single_chats
-        and any(item.digest == digest for item in sight.offer.items)
+        assessment.project.name
+        for assessment in assessments
+        if digest in assessment.tally.standing | assessment.in_single_chats
+        and any(item.digest == digest for item in assessment.offer.items)
     ]
 
 
@@ -174,14 +176,14 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
     user = person(request)
     digest, comment = request.POST.get("digest", ""), request.POST.get("comment", "")
     try:
-        sight = decisions.withdraw(user, project_id, digest, comment)
+        assessment = decisions.withdraw(user, project_id, digest, comment)
     except NotFound:
         if (earlier := withdrawals_in(project_for(user, project_id)).get(digest)) is None:
             raise
         unsaved = f" Your reason was not recorded: “{comment}”" if comment else ""
         messages.info(request, f"That version was withdrawn already, by {earlier.actor}.{unsaved}")
         return redirect("history", project_id)
-    name = sight.project.name
+    name = assessment.project.name
     messages.success(
         request, f"Withdrawn. That version no longer loads in {name}, even in running chats."
     )
@@ -190,21 +192,21 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
             request,
             f"The same version still loads in {', '.join(others)}.",
         )
-    warn_about_the_store(request, sight)
+    warn_about_the_store(request, assessment)
     return redirect("history", project_id)
 
 
 @require_POST
 def request_review(request: HttpRequest, project_id: int) -> HttpResponse:
     try:
-        sight = decisions.request_review(
+        assessment = decisions.request_review(
             person(request), project_id, request.POST.get("comment", "")
         )
     except TooLarge as refusal:
         return review_page(request, project_id, refusal)
-    if not sight.project.waiting:
+    if not assessment.project.waiting:
         messages.info(request, "Nothing waits for a review now, so no request was sent.")
-    elif short := sight.project.approvers_short:
+    elif short := assessment.project.approvers_short:
         needed = counted(short, "more approver")
         messages.warning(
             request, f"This project needs {needed}, so your request is in the admins’ inbox."

@@ -8,7 +8,7 @@ import { afterAPause, isComposing, Suggestions } from "../suggestions.js";
 import { draft, keepDraft } from "./drafts.js";
 import { post } from "./outbox.js";
 import { toTheEnd } from "./scrolling.js";
-import { chat, fork, isGone, showTrouble } from "./store.js";
+import { chat, fork, isGone, showError } from "./store.js";
 
 const LONGEST_BYTES = 256 * 1024;
 const field = byId("message");
@@ -23,10 +23,10 @@ const isKnown = (command) => commands().some(({ name }) => name === command);
 export function send(text, key) {
   if (isGone()) return false;
   if (new Blob([text]).size > LONGEST_BYTES) {
-    showTrouble("A message may hold 256 KiB. Save the text in the project, and ask loom to read the file.");
+    showError("A message may hold 256 KiB. Save the text in the project, and ask loom to read the file.");
     return false;
   }
-  showTrouble("");
+  showError("");
   const resuming = text.match(/^\s*\/resume(?:\s+(.*))?$/is);
   if (resuming) openPalette({ text: resuming[1]?.trim(), onlyChats: true });
   else if (text.trim() === "/fork") fork();
@@ -80,7 +80,7 @@ export function submit() {
   if (!send(field.value)) return;
   // The server answers an unknown command with a notice, and its text stays here to be put right.
   if (!command || isKnown(command)) setText("");
-  else if (!command.startsWith("/skill:")) showTrouble("To send this as a message, put a word before the slash.");
+  else if (!command.startsWith("/skill:")) showError("To send this as a message, put a word before the slash.");
 }
 
 function commands() {

@@ -13,7 +13,7 @@ import "./queue.js";
 import { toTheEnd } from "./scrolling.js";
 import "./settings.js";
 import "./skills.js";
-import { announce, chat, fork, isGone, showTrouble, update, watch } from "./store.js";
+import { announce, chat, fork, isGone, showError, update, watch } from "./store.js";
 import { addDelta, addEvent, expectARecap, seen } from "./transcript.js";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -51,7 +51,7 @@ function onFrame(frame) {
   else if (frame.type === "state" || frame.type === "loaded") update(frame.type, frame);
   else if (frame.type === "accepted") settle(frame.key);
   else if (frame.type === "error") {
-    showTrouble(frame.text);
+    showError(frame.text);
     if (frame.key) giveBack(settle(frame.key));
     else askAgain();
   }
@@ -66,7 +66,7 @@ function onState(state) {
 
 function sendNow(frame) {
   const isSent = socket.send(frame);
-  if (!isSent && !isGone()) showTrouble("That did not go: the page is reconnecting. Try again in a moment.");
+  if (!isSent && !isGone()) showError("That did not go: the page is reconnecting. Try again in a moment.");
   return isSent;
 }
 

@@ -1,7 +1,7 @@
 // The chat's heading and its settings.
 import { byId, element, saved } from "../dom.js";
 import { setTitle } from "../updates.js";
-import { chat, fork, request, showTrouble, watch } from "./store.js";
+import { chat, fork, request, showError, watch } from "./store.js";
 
 const panel = byId("settings");
 const switches = panel.querySelectorAll('[type="checkbox"][name]');
@@ -62,7 +62,7 @@ byId("notify").checked = Boolean(saved.get("notify"));
 byId("notify").onchange = async ({ target }) => {
   if (target.checked && (await window.Notification?.requestPermission()) !== "granted") {
     target.checked = false;
-    showTrouble("The browser blocks notifications from this site. Allow them in its site settings.");
+    showError("The browser blocks notifications from this site. Allow them in its site settings.");
   }
   saved.set("notify", target.checked);
 };

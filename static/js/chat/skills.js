@@ -79,13 +79,13 @@ function showSkills() {
   if (focused) list.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
 }
 
-function showWithheld({ context, warnings, withheld, asks, cause }) {
+function showWithheld({ context, warnings, withheld, asks, error }) {
   byId("context").textContent = context;
   byId("not-loaded").hidden = !withheld;
   byId("not-loaded").textContent = `${plural(withheld, "item")} not loaded. Review`;
-  byId("withheld").hidden = !(asks || cause) || String(warnings) === waved;
+  byId("withheld").hidden = !(asks || error) || String(warnings) === waved;
   const text = warnings.length === 1 ? warnings[0] : `${plural(withheld, "item")} will not load until reviewed`;
-  byId("withheld").querySelector("p").replaceChildren(...coded(cause || text));
+  byId("withheld").querySelector("p").replaceChildren(...coded(error || text));
 }
 
 byId("withheld").querySelector("button").onclick = () => {

@@ -21,14 +21,14 @@ export function update(name, value) {
   for (const listener of listeners[name]) listener(value);
 }
 
-export function showTrouble(text) {
-  byId("trouble").hidden = !text;
-  byId("trouble").querySelector("p").replaceChildren(...coded(text));
+export function showError(text) {
+  byId("error").hidden = !text;
+  byId("error").querySelector("p").replaceChildren(...coded(text));
 }
 
 /** Gives the answer, or shows the failure and gives undefined. */
 export const request = (method, path, body) =>
-  api(method, `/chats/${chat.id}${path}`, body).catch((error) => showTrouble(error.message));
+  api(method, `/chats/${chat.id}${path}`, body).catch((error) => showError(error.message));
 
 let isForking = false;
 
@@ -53,4 +53,4 @@ export function announce(text) {
 }
 
 addEventListener("pageshow", ({ persisted }) => persisted && setForking(false));
-byId("trouble").querySelector("button").onclick = () => showTrouble("");
+byId("error").querySelector("button").onclick = () => showError("");

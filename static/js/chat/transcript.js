@@ -2,7 +2,7 @@
 import { byId, element, fragment } from "../dom.js";
 import { addCopyButtons, GrowingReply } from "./reply.js";
 import { keepingThePlace } from "./scrolling.js";
-import { chat, showTrouble } from "./store.js";
+import { chat, showError } from "./store.js";
 
 const LABELS = { running: "running…", waiting: "needs permission" };
 const LIVE_CHARACTERS = 8000;
@@ -122,7 +122,7 @@ async function showOlder() {
     });
     list.dispatchEvent(new Event("older"));
   } catch {
-    showTrouble("The earlier messages could not be loaded. Try again.");
+    showError("The earlier messages could not be loaded. Try again.");
   }
   older.disabled = false;
 }

@@ -137,7 +137,7 @@ def test_an_edit_is_spliced_into_the_bytes(edit, before, old, new, after):
 
 
 @pytest.mark.parametrize(
-    ("before", "new", "cause"),
+    ("before", "new", "error"),
     [
         (STRAY + b"int", "é", "may be UTF-8 with 1 stray"),
         (b"\xef\xbb\xbfint \x92a \x92b \x92c\n", "é", "may be UTF-8 with 3 stray"),
@@ -146,9 +146,9 @@ def test_an_edit_is_spliced_into_the_bytes(edit, before, old, new, after):
         (b"d\xe9j\xe0 int", "漢", "windows-1252, which cannot hold"),
     ],
 )
-def test_an_edit_whose_bytes_are_not_sure_is_refused(edit, before, new, cause):
+def test_an_edit_whose_bytes_are_not_sure_is_refused(edit, before, new, error):
     said, content = edit(before, "int", new)
-    assert cause in said and content == before
+    assert error in said and content == before
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ class Command(LoomwebCommand):
     def handle(self, *, file: Path, project: str | None, **options: Any) -> None:
         header, events = archive.read(file.read_bytes())
         user = owner()
-        sight = register(user, str(typed_path(project or header["project"], base=Path.cwd())))
+        assessment = register(user, str(typed_path(project or header["project"], base=Path.cwd())))
         self.stdout.write(
-            import_chat(user, sight.project.pk, header["title"], events).get_absolute_url()
+            import_chat(user, assessment.project.pk, header["title"], events).get_absolute_url()
         )

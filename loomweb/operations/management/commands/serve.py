@@ -16,7 +16,7 @@ from loomweb.base.errors import BadInput
 from loomweb.base.paths import typed_path
 from loomweb.operations import checks, serving
 from loomweb.providers.catalog import split_name
-from loomweb.sandbox import launching as sandbox
+from loomweb.sandbox import launching
 from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
 
@@ -33,8 +33,8 @@ class Command(LoomwebCommand):
     def handle(self, *, directory: str | None, host: str, port: int, **options: Any) -> None:
         if settings.MODEL:
             split_name(settings.MODEL)
-        if settings.REDIS_URL and (trouble := checks.redis_trouble()):
-            raise BadInput(trouble)
+        if settings.REDIS_URL and (error := checks.redis_error()):
+            raise BadInput(error)
         listener = serving.listen(host, port)
         settings.ALLOWED_HOSTS.append(addresses.bracketed(host))
         address = (
@@ -44,11 +44,11 @@ class Command(LoomwebCommand):
 
         user, lines, start = owner(), [f"Loomweb is at {address}"], ""
         if directory:
-            sight = register(user, str(typed_path(directory, base=Path.cwd())))
-            lines.append(f"{sight.project} offers {sight.offer.summary}")
-            start = f"?next={sight.project.get_absolute_url()}"
-        if trouble := sandbox.trouble():
-            print(f"warning: commands have no sandbox: {trouble}", file=sys.stderr)
+            assessment = register(user, str(typed_path(directory, base=Path.cwd())))
+            lines.append(f"{assessment.project} offers {assessment.offer.summary}")
+            start = f"?next={assessment.project.get_absolute_url()}"
+        if error := launching.why_unavailable():
+            print(f"warning: commands have no sandbox: {error}", file=sys.stderr)
         link = ""
         if settings.TEAM_SERVER and admin_has_a_password():
             user.links.filter(purpose=Link.Purpose.SIGN_IN).delete()

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import CommandParser
 
 from loomweb.base.errors import BadInput
-from loomweb.operations.checks import redis_trouble
+from loomweb.operations.checks import redis_error
 from loomweb.server.command import LoomwebCommand
 
 
@@ -26,8 +26,8 @@ class Command(LoomwebCommand):
             )
         if concurrency < 1:
             raise BadInput(f"--concurrency is {concurrency}: give 1 or more")
-        if trouble := redis_trouble():
-            raise BadInput(trouble)
+        if error := redis_error():
+            raise BadInput(error)
         cluster = import_module("loomweb.chat.turns.cluster")
         print("The worker is running.", flush=True)
         asyncio.run(cluster.work(concurrency))

@@ -35,7 +35,8 @@ class Command(LoomwebCommand):
         user = owner()
         seen = register(user, str(typed_path(directory, base=Path.cwd())))
         digest = options["digest"] or seen.offer.digest
-        sight = decide(user, seen.project.pk, choice, digest=digest, comment=comment)
-        self.stdout.write(f"{sight.project} offers {sight.offer.summary}: {sight.project.state}")
-        if sight.unmirrored:
-            self.stderr.write(f"warning: {sight.unmirrored}")
+        assessment = decide(user, seen.project.pk, choice, digest=digest, comment=comment)
+        project = assessment.project
+        self.stdout.write(f"{project} offers {assessment.offer.summary}: {project.state}")
+        if assessment.unmirrored:
+            self.stderr.write(f"warning: {assessment.unmirrored}")
