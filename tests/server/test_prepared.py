@@ -15,7 +15,7 @@ from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
 from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage
 from loomweb.trust.actions import projects
-from loomweb.trust.models import PathRule
+from loomweb.trust.models import PathRule, Project
 from tests.support.cast import Cast
 from tests.support.files import lay_out
 
@@ -52,6 +52,7 @@ def arguments(db, root, loom_home, tmp_path):
     PathRule.objects.create(path=other.path, kind="never")
     Token.objects.create(user=add_user("holder", actor="test"), hash="key 2")
     DigestSet.objects.create(fingerprint="key 1", size=0)
+    Project.objects.filter(pk=other.pk).update(state="pending", approvers_short=1)
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
         int: sorted({0, 2, cast.id, other.pk, *people}),
