@@ -161,7 +161,7 @@ def test_commands_skills_and_paths_are_completed(page, visit_chat):
     composer(page).press("Enter")
     expect(composer(page)).to_have_value("/skill:ship @src/shop.py ")
     say(page, "/help")
-    expect(page.locator(".output")).to_contain_text("/compact")
+    expect(page.locator(".terms")).to_contain_text("/compact")
 
 
 def test_messages_queue_visibly_and_escape_stops(page, visit_chat, model, pause):
