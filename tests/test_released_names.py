@@ -1,5 +1,6 @@
 """tests/released/ lists what programs may rely on. A release only ever adds lines there."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ from urllib.parse import quote
 import pytest
 
 from loomweb.moved import MOVED
+from tests.support.files import lay_out
 from tests.support.public_names import PUBLIC, parameters_of
 
 RELEASED = Path(__file__).with_name("released")
@@ -78,3 +80,50 @@ def test_a_public_module_keeps_its_names_and_arguments(path):
 def test_the_manual_lists_the_public_modules():
     manual = (Path(__file__).parent.parent / "docs/extending.md").read_text()
     assert sorted(re.findall(r"^\| `loomweb\.([\w.]+)`", manual, re.M)) == sorted(PUBLIC)
+
+
+@pytest.fixture
+def extended(tmp_path, root):
+    """Runs one turn of a Loomweb that another package extends, and gives its events' texts."""
+    lay_out(root, {"notes.txt": "a\nb\n", "inner/notes.txt": "a\nb\nc\n"})
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("LOOM")} | {
+        "PYTHONPATH": str(RELEASED.parent.parent),
+        "LOOMWEB_DATA": str(tmp_path / "data"),
+        "LOOM_HOME": str(tmp_path / "home"),
+        "LOOMWEB_MODEL": "counter:one",
+    }
+
+    def run(prompt):
+        arguments = ["run", root, prompt, "--json", "--allow", "count_lines"]
+        command = [sys.executable, RELEASED / "extension.py", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        events = map(json.loads, done.stdout.splitlines())
+        return [event["text"] for event in events if event.get("text")]
+
+    return run
+
+
+def test_a_tool_and_a_provider_of_another_package_run(extended):
+    assert extended("count")[-1] == "lines: 2, can submit: False"
+
+
+def test_a_command_of_another_package_reads_the_released_turn(extended):
+    assert json.loads(extended("/facts now")[-1]) == {
+        "argument": "now",
+        "reason": "done",
+        "ending": None,
+        "last": "worked",
+        "first": "/facts now",
+        "author": "owner",
+        "model": "counter:one",
+        "skills": [],
+        "read_only": False,
+        "granted": False,
+        "schema": None,
+        "notes": "a\nb\n",
+    }
+
+
+def test_what_a_command_sets_on_its_turn_reaches_the_agent(extended):
+    assert "lines: 3, can submit: True" in extended("/agent inner")

@@ -9,7 +9,6 @@ from django.db import Error
 
 from loomweb.agent.changes import changes_in
 from loomweb.agent.events import AssistantMessage, Event, Notice, Reason
-from loomweb.agent.loop import run_turn
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.base.errors import Refusal
 from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
@@ -59,7 +58,7 @@ async def outcome_of(turn: Turn) -> Outcome:
     try:
         if message and message.command:
             return Outcome(*await slash.run(message.text, turn))
-        return Outcome(await turn.watch.stoppable(lambda: with_the_agent(turn)))
+        return Outcome(await turn.watch.stoppable(turn.with_the_agent))
     except (ModelError, Refusal) as error:
         return Outcome("error", [Notice(text=str(error), kind="error")])
     except Error as error:
@@ -71,18 +70,6 @@ async def outcome_of(turn: Turn) -> Outcome:
         logger.exception("a turn failed")
         text = f"Loomweb failed ({type(error).__name__}). The server's log has the details."
         return Outcome("error", [Notice(text=text, kind="error")])
-
-
-async def with_the_agent(turn: Turn) -> Reason:
-    host = turn.host
-    if turn.opening.message is None:
-        await host.wait_for_the_answer()
-    model = await host.model()
-    if not (await model.abilities()).tools:
-        text = f"{model.name} cannot use tools, so it can only talk. Choose another with /model."
-        if (notice := Notice(text=text, kind="warning")) not in host.events:
-            await host.emit(notice)
-    return await run_turn(host, model)
 
 
 async def end(turn: Turn, outcome: Outcome) -> None:

@@ -51,6 +51,11 @@ class Opening:
     model: str
     cached: CachedLog
 
+    @property
+    def history(self) -> CachedLog:
+        """The released name of `cached`, which a command from another package may read."""
+        return self.cached
+
 
 def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None:
     """Takes an abandoned turn, or else the next message. None if there is nothing to take."""
