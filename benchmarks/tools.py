@@ -4,11 +4,11 @@ import subprocess
 from collections.abc import Callable, Iterator
 
 from benchmarks.rig import Figure, Rig, seconds_for
-from loomweb.agent.host import Reach
 from loomweb.agent.tools.list_files import ListFiles, list_files
 from loomweb.agent.tools.search import Search, search
 from loomweb.changes.snapshots import Snapshots
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import Workspace
 from tests.support.files import lay_out
 

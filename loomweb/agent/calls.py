@@ -108,7 +108,7 @@ async def get_permission(
 
 
 async def may_run(request: PermissionRequest, host: Host) -> bool:
-    """Whether it may without asking. A refusal raises."""
+    """Whether the call may run without asking. A refusal raises `ToolError`."""
     verdict = await host.decide(request)
     if verdict.effect == "refuse":
         raise ToolError(verdict.reason)

@@ -50,7 +50,7 @@ def about_person(name: str) -> Q:
 
 
 def folded(text: str) -> str:
-    """So that "Systematic debugging" finds systematic-debugging."""
+    """Evens out case and separators, so "Systematic debugging" finds systematic-debugging."""
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", text).casefold()).strip()
 
 

@@ -37,7 +37,7 @@ def is_loopback(host: str) -> bool:
 
 
 def last_served(data: Path) -> str:
-    """So that a link printed by a command leads to the server beside it."""
+    """The address at which this data folder was last served, for links that commands print."""
     try:
         return (data / LAST_SERVED).read_text()
     except OSError:

@@ -39,7 +39,7 @@ Planner = Callable[[Request, set[Demand]], Plan]
 
 
 class Demands:
-    """Those that a model's server may make, and the lasting ones that it has made."""
+    """The demands that a model's server may make, and the lasting ones that it has made."""
 
     def __init__(self, *possible: Demand) -> None:
         self.possible = {NOTHING_CARRIED, *possible}

@@ -67,7 +67,7 @@ async def check_listed(server: Endpoint, path: str, model: str) -> None:
 
 
 def wire(message: Message) -> dict[str, Any]:
-    """With `Reader` and `function_tools`, for other providers that speak chat completions."""
+    """A message in the chat completions format, for providers from other packages."""
     return completions.wire([message], set())[0]
 
 

@@ -39,7 +39,7 @@ def text_slot(length: int, fields: Fields) -> Fields:
 
 
 def call_slot(fields: Fields) -> Fields:
-    """The same for the reply's next call."""
+    """Marks where the reply's next call goes among the carried entries."""
     return {"slot": "call", "fields": fields}
 
 

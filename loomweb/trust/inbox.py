@@ -28,7 +28,7 @@ def short_of_approvers() -> QuerySet[Project]:
 
 
 def candidates_for(user: User) -> set[Project]:
-    """The projects that a fresh look could put in the user's inbox, or take out of it."""
+    """The projects that a fresh assessment could put in the user's inbox, or take out of it."""
     return {*approved_by(user.pk), *(under_review() if user.is_superuser else ())}
 
 

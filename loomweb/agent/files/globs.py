@@ -32,7 +32,7 @@ def fitting(glob: str | None, found: Found, workspace: Workspace) -> list[str]:
 
 
 def spellings(glob: str) -> list[str]:
-    """With each `{a,b}` and `**/` written out."""
+    """The plain globs that this one stands for, with each `{a,b}` and `**/` written out."""
     done, pending = list[str](), [glob]
     while pending:
         if len(done) + len(pending) > MOST_SPELLINGS:

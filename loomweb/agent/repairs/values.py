@@ -133,7 +133,7 @@ class Fitting:
         return fitted
 
     def is_blank(self, value: object, schema: object) -> bool:
-        """It stands for no value, in a way that the schema does not allow."""
+        """Whether the model meant "no value", in a form that the schema does not allow."""
         return value in NOTHING and not any(
             has_type(value, choice)
             and value in choice.get("enum", [value])

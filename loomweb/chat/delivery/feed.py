@@ -40,7 +40,7 @@ class Reader(Protocol):
 
 
 def size_of(news: News) -> int:
-    """One large event counts for less than the whole, so that it alone drops nobody."""
+    """What the news adds to a backlog. It is capped, so one large event drops no socket."""
     return min(len(news.frame), BACKLOG_CHARACTERS // 8) if isinstance(news, Appended) else 0
 
 

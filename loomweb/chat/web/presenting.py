@@ -92,7 +92,7 @@ def as_text(value: object) -> str:
 
 
 def page_before(chat_id: UUID, seq: int) -> list[Logged]:
-    """It starts outside any tool call, so that no card is split between two pages."""
+    """A page starts outside any tool call, so that no card is split between two pages."""
     page = log.before(chat_id, seq, PAGE)
     while page and page[0].type in PART_OF_A_CALL:
         if not (earlier := log.before(chat_id, page[0].seq, PAGE)):

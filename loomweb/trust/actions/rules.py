@@ -49,6 +49,6 @@ def remove_rule(user: User, rule_id: int) -> PathRule:
 
 
 def projects_under(path: str) -> list[int]:
-    """With those that hold the path, since a rule covers their items there."""
+    """Also gives projects that hold the path, since a rule covers their items there."""
     projects = Project.objects.values_list("pk", "path")
     return [pk for pk, root in projects if is_within(root, path) or is_within(path, root)]

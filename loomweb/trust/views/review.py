@@ -52,7 +52,7 @@ def chat_in(request: HttpRequest) -> str:
 
 
 def own_chat_in(request: HttpRequest, project: Project) -> str:
-    """That chat, unless it is someone else's or gone."""
+    """The id of the chat that the request names, unless it is someone else's or gone."""
     with suppress(Refusal):
         return decisions.own_chat(person(request), project, chat_in(request))
     return ""
