@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from django.conf import settings
@@ -14,6 +15,7 @@ from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line
 from loomweb.trust import ledger, store
+from loomweb.trust.access import BEGINNING
 from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
@@ -78,11 +80,14 @@ def own_skills() -> list[Skill]:
     return [item for item in own if isinstance(item, Skill)]
 
 
-def review_of(assessment: Assessment, chat: str = "") -> list[Reviewed]:
+def review_of(
+    assessment: Assessment, chat: str = "", since: datetime = BEGINNING
+) -> list[Reviewed]:
     """It goes by the record, so an approval that a broken store puts on hold still shows."""
     project, tally, policy = assessment.project, assessment.recorded, assessment.tally.policy
     global_names = frozenset(skill.name for skill in own_skills())
-    withdrawals = withdrawals_in(project)
+    withdrawn = set(project.withdrawals.values_list("digest", flat=True))
+    withdrawals = withdrawals_in(project, since)
     unapproved = [item for item in assessment.offer.items if item.digest not in tally.standing]
     previous = previous_versions(project, policy, ledger.versions(unapproved), chat)
     in_this_chat = tally_of(project, chat, policy).standing - tally.standing if chat else set()
@@ -102,7 +107,7 @@ def review_of(assessment: Assessment, chat: str = "") -> list[Reviewed]:
                 approved_by=[*read_by, store.NAME] if None in voters else read_by,
                 still_needed=max(policy.required_for(path) - len(voters), 0),
                 could_approve=sorted(n for pk, n in policy.approvers.items() if pk not in voters),
-                withdrawn=digest in withdrawals,
+                withdrawn=digest in withdrawn,
                 global_names=global_names,
                 read_by=read_by,
                 unread=tally.loads_unread(digest),
@@ -119,18 +124,18 @@ def review_of(assessment: Assessment, chat: str = "") -> list[Reviewed]:
     return reviewed
 
 
-def withdrawals_in(project: Project) -> dict[str, Decision]:
+def withdrawals_in(project: Project, since: datetime) -> dict[str, Decision]:
     """By digest, the line of history for each withdrawal that nobody has lifted."""
     in_force = set(project.withdrawals.values_list("digest", flat=True))
-    lines = project.decisions.filter(kind=Decision.WITHDRAW).order_by("id")
+    lines = project.decisions.filter(kind=Decision.WITHDRAW, at__gte=since).order_by("id")
     return {digest: line for line in lines for digest in line.digests & in_force}
 
 
-def remarks_on(assessment: Assessment) -> list[Decision]:
+def remarks_on(assessment: Assessment, since: datetime) -> list[Decision]:
     """The latest comments on this very offer, or on a version in it that still waits."""
     waiting, remarks = set(assessment.project.waiting), []
     lines = assessment.project.decisions.exclude(comment="").exclude(kind=Decision.WITHDRAW)
-    for line in lines.order_by("-id").iterator():
+    for line in lines.filter(at__gte=since).order_by("-id").iterator():
         if line.offer_digest == assessment.offer.digest or line.digests & waiting:
             remarks.append(line)
         if len(remarks) == REMARKS:

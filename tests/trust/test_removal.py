@@ -8,7 +8,7 @@ from loomweb.base.errors import NotAllowed
 from loomweb.chat.access import chat_for
 from loomweb.chat.actions import create_chat
 from loomweb.chat.models import Chat
-from loomweb.trust.actions import projects
+from loomweb.trust.actions import decisions, projects
 from loomweb.trust.models import Project, Role
 from tests.support.files import lay_out
 
@@ -56,3 +56,28 @@ def test_removal_warns_of_the_chats_and_leaves_lines_in_the_history(cast, client
     assert "removed the project" in history and "added the project again" in history
     projects.set_member(cast.approver, cast.id, "member", Role.MEMBER)
     assert [chat_for(chat.author, chat.id) for chat in chats] == chats
+
+
+@pytest.mark.parametrize("page", ["review", "compare?path=AGENTS.md"])
+def test_a_newcomer_reads_no_earlier_comment_beside_an_item(cast, client, page):
+    digest = cast.decide(comment="samphire").offer.items[0].digest
+    decisions.withdraw(cast.approver, cast.id, digest, "bladderwrack")
+    projects.remove(cast.approver, cast.id)
+    projects.register(cast.outsider, str(cast.root))
+    client.force_login(cast.admin)
+    assert "bladderwrack" in client.get(f"/projects/{cast.id}/{page}").text
+    client.force_login(cast.outsider)
+    text = client.get(f"/projects/{cast.id}/{page}").text
+    assert "samphire" not in text and "bladderwrack" not in text
+
+
+def test_a_newcomer_is_still_warned_of_a_withdrawal_but_not_told_whose(cast, client):
+    digest = cast.decide().offer.items[0].digest
+    decisions.withdraw(cast.approver, cast.id, digest)
+    projects.remove(cast.approver, cast.id)
+    projects.register(cast.outsider, str(cast.root))
+    client.force_login(cast.outsider)
+    client.post(f"/projects/{cast.id}/withdraw", {"digest": digest})
+    text = client.get(f"/projects/{cast.id}/review").text
+    assert "this version was withdrawn" in text and "withdrew" not in text
+    assert "withdrawn already" not in text

@@ -54,7 +54,7 @@ def versions_of(assessment: Assessment, path: str, since: datetime = BEGINNING) 
     )
     offered = [item.digest for item in assessment.offer.items if item.path == path]
     first |= {digest: None for digest in offered if digest not in first}
-    standing, withdrawals = assessment.tally.standing, withdrawals_in(assessment.project)
+    standing, withdrawals = assessment.tally.standing, withdrawals_in(assessment.project, since)
     return [
         Version(d, at, d in live, d in offered, d in standing, withdrawals.get(d))
         for d, at in reversed(first.items())

@@ -18,7 +18,7 @@ from loomweb.base.errors import BadInput, Conflict, NotFound, Refusal, TooLarge
 from loomweb.base.wording import counted
 from loomweb.rendering.raw import download
 from loomweb.trust import shown, store
-from loomweb.trust.access import project_for, projects_of, role_of
+from loomweb.trust.access import history_start, project_for, projects_of, role_of
 from loomweb.trust.actions import decisions
 from loomweb.trust.choices import choices_for, outcome_of
 from loomweb.trust.forms import DecisionForm
@@ -83,7 +83,8 @@ def review_page(
     user, assessment = person(request), assessment_for(request, project_id)
     project, chat = assessment.project, own_chat_in(request, assessment.project)
     last_line = project.decisions.aggregate(last=Max("id", default=0))["last"]
-    reviewed = review_of(assessment, chat)
+    since = history_start(user, project)
+    reviewed = review_of(assessment, chat, since)
     before = shown.recall(request.POST.get("digest", ""), assessment.offer)
     decides = role_of(user, project) == Role.APPROVER
     ticks = ticks_for(user, project, reviewed) if decides else {}
@@ -107,7 +108,7 @@ def review_page(
         "comment": request.POST.get("comment", own_request.comment if own_request else ""),
         "own_request": own_request,
         "requests": project.requests.select_related("user"),
-        "remarks": remarks_on(assessment),
+        "remarks": remarks_on(assessment, since),
         "context_wanted": context_wanted(assessment.offer),
     }
     status = refusal.status if refusal else 200
@@ -178,7 +179,8 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
     try:
         assessment = decisions.withdraw(user, project_id, digest, comment)
     except NotFound:
-        if (earlier := withdrawals_in(project_for(user, project_id)).get(digest)) is None:
+        project = project_for(user, project_id)
+        if (earlier := withdrawals_in(project, history_start(user, project)).get(digest)) is None:
             raise
         unsaved = f" Your reason was not recorded: “{comment}”" if comment else ""
         messages.info(request, f"That version was withdrawn already, by {earlier.actor}.{unsaved}")
