@@ -81,9 +81,7 @@ def open_chat(server, root):
         project = server.owner.register(lay_out(root, files))
         if decision:
             server.owner.decide(project, decision)
-        chat = server.owner.new_chat(project)
-        chat.project = project
-        return chat
+        return server.owner.new_chat(project)
 
     return open
 

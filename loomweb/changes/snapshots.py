@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loomweb.changes.git import Git, joined, split
 from loomweb.sandbox.reach import Reach
-from loomweb.sandbox.workspace import Prefixes, ToolError, content_of
+from loomweb.sandbox.workspace import ToolError, content_of
 
 LARGEST_FILE = 8 * 1024 * 1024
 MOST_FILES = 250_000
@@ -54,7 +54,7 @@ def on_disk(path: Path) -> tuple[str, bytes] | None:
 
 class Snapshots:
     def __init__(self, reach: Reach) -> None:
-        self.root, self.private = reach.root, Prefixes(reach.private)
+        self.root, self.private = reach.root, reach.out_of_reach
         self.git = Git(reach.snapshots, reach.root)
 
     def put(self, content: bytes) -> str:

@@ -1,6 +1,8 @@
 """What a person can do to a chat. Each function checks that they may."""
 
 import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,13 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooFast
 from loomweb.base.paths import require_directory, typed_path
 from loomweb.base.text import storable
-from loomweb.chat import limits, model_choice, queries
+from loomweb.chat import checkouts, limits, model_choice, queries
 from loomweb.chat.access import chat_for
 from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
 from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
-from loomweb.chat.models import Chat, Entry, QueuedMessage, TurnState
+from loomweb.chat.models import Chat, Checkout, Entry, QueuedMessage, TurnState
 from loomweb.chat.turns import dispatch, states, transitions
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
@@ -35,9 +37,21 @@ DEFAULT_EFFORT = "default"
 LEVELS = ", ".join([DEFAULT_EFFORT, *EFFORTS])
 
 
-def create_chat(user: User, project_id: int) -> Chat:
-    project = project_for(user, project_id, Role.MEMBER)
-    return Chat.objects.create(project=project, author=user)
+def create_chat(user: User, project_id: int, checkout: bool = False) -> Chat:
+    chat = Chat(project=project_for(user, project_id, Role.MEMBER), author=user)
+    with saving(chat, checkouts.new_checkout(chat) if checkout else nullcontext()):
+        chat.save(force_insert=True)
+    return chat
+
+
+@contextmanager
+def saving(chat: Chat, making: AbstractContextManager[Checkout | None]) -> Iterator[None]:
+    """The transaction that saves a new chat. Its checkout is slow to make, so that comes first."""
+    with making as checkout, transaction.atomic():
+        if checkout:
+            checkout.save()
+            chat.checkout = checkout
+        yield
 
 
 def configure(
@@ -94,7 +108,7 @@ def effort_from(typed: str) -> str:
 
 
 def add_dir(chat: Chat, typed: str) -> Path:
-    folder = typed_path(typed, base=chat.project.root)
+    folder = typed_path(typed, base=chat.root)
     if why := why_not_added(chat, folder):
         raise NotAllowed(f"{folder} cannot be added: {why}.")
     require_directory(folder)
@@ -105,12 +119,20 @@ def add_dir(chat: Chat, typed: str) -> Path:
     return folder
 
 
-def delete_chat(user: User, chat_id: UUID) -> None:
+def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
+    """A checkout with work that is nowhere else goes only with `discard`."""
     chat = chat_for(user, chat_id, write=True)
+    checkout = chat.checkout
+    if checkout and not discard and (work := checkouts.work_only_in(checkout)):
+        raise Conflict(f"The checkout of {checkout.branch} has work that is nowhere else: {work}.")
     with transaction.atomic():
         chat.delete()
+        if checkout:
+            checkout.delete()
         bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
+    if checkout:
+        checkouts.remove_folder(checkout.top)
     archive.remove(chat_id)
 
 
@@ -184,7 +206,8 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
         switched_off=source.switched_off,
         added_dirs=source.added_dirs,
     )
-    with transaction.atomic():
+    making = checkouts.new_checkout(copy, source.checkout) if source.checkout else nullcontext()
+    with saving(copy, making):
         save_with_log(copy, [logged for logged in log.all_after(chat_id) if logged.seq <= through])
         if text:
             send(user, copy.id, text)

@@ -1,5 +1,7 @@
 import uuid
+from pathlib import Path
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
@@ -15,12 +17,34 @@ class TurnState(models.TextChoices):
     WAITING = "waiting"  # from a permission request until the turn has taken its answer
 
 
+class Checkout(models.Model):
+    """Loomweb's own record of a chat's clone. Nothing in the clone itself is believed."""
+
+    folder = models.CharField(max_length=400)  # under $LOOMWEB_DATA
+    package = models.TextField(blank=True)  # the project's folder within its repository
+    branch = models.CharField(max_length=200)
+    project_branch = models.TextField(blank=True)  # where new commits come from
+    # Commits: the project's latest that came in, and the last that went to it and to its remote.
+    fetched = models.CharField(max_length=64)
+    delivered = models.CharField(max_length=64, blank=True)
+    pushed = models.CharField(max_length=64, blank=True)
+
+    @property
+    def top(self) -> Path:
+        return Path(settings.DATA, self.folder)
+
+    @property
+    def root(self) -> Path:
+        return self.top / self.package
+
+
 class Chat(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="chats")
     author = models.ForeignKey(User, models.CASCADE, related_name="chats")
     created = models.DateTimeField(default=timezone.now)
     updated = models.DateTimeField(default=timezone.now)
+    checkout = models.OneToOneField(Checkout, models.PROTECT, null=True, blank=True)  # or in place
 
     title = models.CharField(max_length=200, blank=True)
     model = models.CharField(max_length=500, blank=True)  # empty for the author's preference
@@ -47,6 +71,10 @@ class Chat(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/chats/{self.id}"
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root if self.checkout else self.project.root
 
 
 class Entry(models.Model):

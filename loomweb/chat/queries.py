@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage, TurnState
+from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage, TurnState
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership, Project
@@ -30,11 +30,20 @@ def user_with_id(user_id: int) -> QuerySet[User]:
     return User.objects.filter(id=user_id)
 
 
+@prepared
+def checkout_with_id(checkout_id: int) -> QuerySet[Checkout]:
+    return Checkout.objects.filter(id=checkout_id)
+
+
 def whole_chat(chat_id: UUID) -> Chat | None:
-    """With its project and author. None if it is deleted, or its project removed."""
+    """With its project, author and checkout. None if it is deleted, or its project removed."""
     for chat in chat_with_id(chat_id):
         for project in project_with_id(chat.project_id):
             chat.project, [chat.author] = project, user_with_id(chat.author_id)
+            if chat.checkout_id:
+                chat.checkout = next(iter(checkout_with_id(chat.checkout_id)), None)
+                if chat.checkout is None:
+                    return None
             return chat
     return None
 

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from loomweb.base.paths import real
+from loomweb.sandbox.identity import identity_of
 from loomweb.sandbox.mounts import SYSTEM, Access, mounts_for
 from loomweb.sandbox.workspace import Workspace
 
@@ -78,12 +79,7 @@ def launch(
 
 def git_identity(workspace: Workspace) -> str:
     """The user's own name and address, and nothing else of their git configuration."""
-    author = workspace.reach.author
-    identity = {"name": author, "email": f"{author}@localhost"}
-    for key in () if workspace.reach.team or not shutil.which("git") else list(identity):
-        asked = ["git", "config", "--global", "--includes", f"user.{key}"]
-        found = subprocess.run(asked, capture_output=True, text=True, errors="replace", cwd="/")
-        identity[key] = found.stdout.strip() or identity[key]
+    identity = identity_of(workspace.reach)._asdict()
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in identity.items()]
     return "\n".join(["[user]", *lines, "[safe]", "directory = *", ""])
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
         if real(path) != path and any(p.is_relative_to(real(path)) for p in reach.private):
             del mounts[path]
     repositories = [root / ".git", *([] if reach.team else main_repository(root))]
-    mounts |= dict.fromkeys((root, *repositories[1:]), Access.WRITE)
+    if reach.checkout:
+        repositories = []
+    mounts |= dict.fromkeys((reach.checkout or root, *repositories[1:]), Access.WRITE)
     for path in protected_paths(workspace, repositories):
         if access_to(path, mounts) == Access.WRITE:
             mounts[path] = Access.READ
@@ -53,6 +56,18 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
         for folder in path.parents:
             if folder not in mounts and access_to(folder, mounts) == Access.WRITE:
                 mounts[folder] = Access.WRITE
+    return sorted((path, access) for path, access in mounts.items() if os.path.exists(path))
+
+
+def mounts_of(
+    read: Sequence[Path], write: Sequence[Path], hidden: Sequence[Path]
+) -> list[tuple[Path, Access]]:
+    """For a program that Loomweb itself runs on files that a command may have written."""
+    mounts = dict.fromkeys([*map(Path, SYSTEM), *toolchains(), *read], Access.READ)
+    mounts |= dict.fromkeys(write, Access.WRITE)
+    for path in sorted([*hidden, *map(Path, SYSTEM_SECRETS)]):
+        if access_to(path, mounts) != Access.HIDDEN:
+            mounts[path] = Access.HIDDEN
     return sorted((path, access) for path, access in mounts.items() if os.path.exists(path))
 
 

@@ -3,6 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from loomweb.base.names import composed
+
+
+class Prefixes:
+    """Folders to test many paths against, in any letter case and Unicode form."""
+
+    def __init__(self, folders: tuple[Path, ...], except_for: Path | None = None) -> None:
+        self.prefixes = tuple(composed(f"{folder}/").casefold() for folder in folders)
+        self.exceptions = (f"{except_for}/",) if except_for else ()
+
+    def cover(self, path: Path | str) -> bool:
+        is_inside = composed(f"{path}/").casefold().startswith(self.prefixes)
+        return is_inside and not f"{path}/".startswith(self.exceptions)
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -16,3 +30,11 @@ class Reach:
     author: str = "loom"  # for commits, where git knows no name
     team: bool = False
     unsandboxed: bool = True  # whether `bash` may run where no sandbox works
+    # The chat's own clone, which holds `root`. It lies in a private folder, and is not private.
+    checkout: Path | None = None
+    # In place: the repository that `root` is one package of, if the chat's person may read it all.
+    repository: Path | None = None
+
+    @property
+    def out_of_reach(self) -> Prefixes:
+        return Prefixes(self.private, except_for=self.checkout)

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from loomweb.base.names import composed, look_alikes, names_in
+from loomweb.base.names import look_alikes, names_in
 from loomweb.base.nofollow import open_file
 from loomweb.base.paths import real
 from loomweb.base.text import storable
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
+from loomweb.sandbox.reach import Prefixes as Prefixes
 from loomweb.sandbox.reach import Reach
 
 LARGEST_FILE = 32 * 1024 * 1024
@@ -37,16 +38,6 @@ class Served:
 
 def within(path: Path, folders: tuple[Path, ...]) -> bool:
     return any(map(path.is_relative_to, folders))
-
-
-class Prefixes:
-    """Folders to test many paths against, in any letter case and Unicode form."""
-
-    def __init__(self, folders: tuple[Path, ...]) -> None:
-        self.prefixes = tuple(composed(f"{folder}/").casefold() for folder in folders)
-
-    def cover(self, path: Path | str) -> bool:
-        return composed(f"{path}/").casefold().startswith(self.prefixes)
 
 
 @dataclass
@@ -76,7 +67,7 @@ class Workspace:
 
     @cached_property
     def private(self) -> Prefixes:
-        return Prefixes(self.reach.private)
+        return self.reach.out_of_reach
 
     @cached_property
     def manifest(self) -> dict[Path, Served]:

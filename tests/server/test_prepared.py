@@ -13,7 +13,7 @@ from loomweb.accounts.actions import add_user
 from loomweb.accounts.models import Token
 from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
-from loomweb.chat.models import Chat, Entry, Preference, QueuedMessage
+from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
 from loomweb.trust.actions import projects
 from loomweb.trust.models import PathRule, Project
 from tests.support.cast import Cast
@@ -53,9 +53,10 @@ def arguments(db, root, loom_home, tmp_path):
     Token.objects.create(user=add_user("holder", actor="test"), hash="key 2")
     DigestSet.objects.create(fingerprint="key 1", size=0)
     Project.objects.filter(pk=other.pk).update(state="pending", approvers_short=1)
+    checkout = Checkout.objects.create(folder="checkouts/1/a", branch="loom/a")
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
-        int: sorted({0, 2, cast.id, other.pk, *people}),
+        int: sorted({0, 2, cast.id, other.pk, checkout.pk, *people}),
         str: ["", "key 1", "key 2", "%s'", str(chat.id), Content.objects.first().pk],
         UUID: [chat.id, shared.id, uuid4()],
     }

@@ -151,8 +151,11 @@ class Client:
         route = f"/projects/{project}/trust"
         return self.api("POST", route, decision=decision, digest=digest, **body)
 
-    def new_chat(self, project):
-        return self.join(self.api("POST", "/chats", project=project)["id"])
+    def new_chat(self, project, **options):
+        detail = self.api("POST", "/chats", project=project, **options)
+        chat = self.join(detail["id"])
+        chat.project, chat.root, chat.branch = project, Path(detail["root"]), detail["branch"]
+        return chat
 
     def join(self, chat, after=0):
         self.sockets.append(ChatSocket(self, chat, after))

@@ -1,11 +1,13 @@
 """What a chat hands the agent: approved instructions, and the paths that it may reach."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
 
 from loomweb.base.errors import NotAllowed
+from loomweb.base.paths import real
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
@@ -13,12 +15,12 @@ from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
 from loomweb.trust import gate
 from loomweb.trust.models import Membership
-from loomweb.trust.places import server_folders
+from loomweb.trust.places import server_folders, within_roots
 from loomweb.trust.store import store_file
 
 
 def instructions_for(chat: Chat) -> Instructions:
-    instructions = gate.load(chat.project_id, str(chat.id))
+    instructions = gate.load(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
     return replace(instructions, switched_off=frozenset(chat.switched_off))
 
 
@@ -31,20 +33,39 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
 
 
 def reach_of(chat: Chat) -> Reach:
-    root = Path(chat.project.path)
-    # A project that holds this one can't be hidden without hiding this one too.
-    others = [path for path in others_projects(chat) if not root.is_relative_to(path)]
+    repository = None if chat.checkout else repository_of(chat)
     added = [Path(folder) for folder in chat.added_dirs]
     return Reach(
-        root=root,
+        root=chat.root,
         snapshots=snapshots_of(chat.project_id),
         added=tuple(folder for folder in added if not why_not_added(chat, folder)),
-        private=(*server_folders(), *filter(None, [store_file()]), *others),
+        private=private_paths(chat),
         toolchains=tuple(settings.TOOLCHAINS),
         author=chat.author.username,
         team=settings.TEAM_SERVER,
         unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
+        checkout=chat.checkout.top if chat.checkout else None,
+        repository=None if repository == chat.root else repository,
     )
+
+
+def private_paths(chat: Chat) -> tuple[Path, ...]:
+    # A project that holds this one can't be hidden without hiding this one too.
+    others = [path for path in others_projects(chat) if not chat.project.root.is_relative_to(path)]
+    return (*server_folders(), *filter(None, [store_file()]), *others)
+
+
+def repository_of(chat: Chat) -> Path | None:
+    """The top of the project's repository, unless it has none that the chat's person may reach."""
+    root = chat.project.root
+    top = next((p for p in (root, *root.parents) if os.path.lexists(p / ".git")), None)
+    if top is None or top == root:
+        return top
+    others = others_projects(chat)
+    not_theirs = real(Path(os.path.expanduser("~"))), *server_folders(), *others
+    if any(path.is_relative_to(top) for path in not_theirs) or any(map(top.is_relative_to, others)):
+        return None
+    return top if within_roots(top) else None
 
 
 def snapshots_of(project_id: int) -> Path:

@@ -40,6 +40,7 @@ SUGGESTIONS = 12
 
 class ChatIn(Schema):
     project: int
+    checkout: bool = Field(False, description="work in a clone, on a new branch")
 
 
 class ChangeIn(Schema):
@@ -87,7 +88,7 @@ def list_chats(
 
 @router.post("/chats", response=ChatDetail)
 def create_chat(request: HttpRequest, body: ChatIn) -> ChatDetail:
-    return detail_of(actions.create_chat(person(request), body.project))
+    return detail_of(actions.create_chat(person(request), body.project, body.checkout))
 
 
 @router.get("/chats/{chat_id}", response=ChatDetail)
@@ -106,8 +107,9 @@ def change_chat(request: HttpRequest, chat_id: str, body: ChangeIn) -> ChatDetai
 
 
 @router.delete("/chats/{chat_id}", response={204: None})
-def delete_chat(request: HttpRequest, chat_id: str) -> Status[None]:
-    actions.delete_chat(person(request), own(request, chat_id))
+def delete_chat(request: HttpRequest, chat_id: str, discard: bool = False) -> Status[None]:
+    """409 if the chat's checkout has work that is nowhere else, unless `discard` is given."""
+    actions.delete_chat(person(request), own(request, chat_id), discard)
     return Status(204, None)
 
 

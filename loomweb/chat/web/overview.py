@@ -29,6 +29,8 @@ class Queued(BaseModel):
 
 
 class ChatDetail(ChatLine):
+    root: str
+    branch: str  # of its checkout; empty in place
     model: str
     effort: str
     shared: bool
@@ -80,6 +82,8 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
+        root=str(chat.root),
+        branch=chat.checkout.branch if chat.checkout else "",
         effort=chat.effort,
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],

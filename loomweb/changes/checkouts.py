@@ -1,0 +1,71 @@
+"""A chat's own clone of its project: making it, copying it, and telling what only it holds."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from loomweb.base.nofollow import open_file
+from loomweb.base.wording import counted
+from loomweb.changes.confined_git import ConfinedGit, GitFailed
+
+# In place of the project's path, which a command cannot see. Git quotes them when it fails.
+NO_FETCH = "(only the user can fetch, with /update)"
+NO_PUSH = "(only the user can push, with /push)"
+EXCLUDES_BYTES = 1024 * 1024
+
+
+class Start(NamedTuple):
+    commit: str
+    branch: str  # the project's; empty if it was on none
+
+
+def git_in(checkout: Path, writable: bool = False) -> ConfinedGit:
+    git = ConfinedGit(checkout)
+    return git.also(write=(checkout,)) if writable else git.also(read=(checkout,))
+
+
+def head_of(git: ConfinedGit) -> str | None:
+    return git.answer("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+
+
+def branch_of(git: ConfinedGit) -> str:
+    return (git.answer("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
+
+
+def make(project: ConfinedGit, checkout: Path, branch: str) -> Start:
+    """`checkout` is an empty folder."""
+    if (commit := head_of(project)) is None:
+        raise GitFailed("the repository has no commit yet")
+    start = Start(commit, branch_of(project))
+    options = "--quiet", "--no-hardlinks", "--no-checkout"
+    project.also(write=(checkout,)).run("clone", *options, "--", str(project.folder), str(checkout))
+    with suppress(OSError), open_file(project.folder / ".git/info/exclude") as excludes:
+        (checkout / ".git/info").mkdir(exist_ok=True)
+        (checkout / ".git/info/exclude").write_bytes(excludes.read(EXCLUDES_BYTES))
+    git = git_in(checkout, writable=True)
+    git.run("config", "remote.origin.url", NO_FETCH)
+    git.run("config", "remote.origin.pushurl", NO_PUSH)
+    git.run("checkout", "--quiet", "-b", branch, commit)
+    return start
+
+
+def copy(source: Path, checkout: Path, branch: str) -> None:
+    """With its uncommitted and ignored files. `checkout` is an empty folder."""
+    git = git_in(checkout, writable=True)
+    git.also(read=(source,)).run_program("cp", "-a", f"{source}/.", str(checkout))
+    # Unlike a switch, this also works in the middle of a merge.
+    git.run("branch", "--", branch)
+    git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+
+
+def work_only_in(checkout: Path, elsewhere: list[str]) -> list[str]:
+    """In words. `elsewhere` are commits that the project or its remote has."""
+    git = git_in(checkout)
+    files = git.run("status", "--porcelain", "-z", "--no-renames", "-unormal").count(b"\0")
+    own = "--ignore-missing", "HEAD", "--branches", "--not", "--remotes", *elsewhere
+    counts = {
+        "uncommitted change": files,
+        "commit": int(git.text("rev-list", "--count", *own)),
+        "stashed change": len(git.text("stash", "list").splitlines()),
+    }
+    return [counted(count, noun) for noun, count in counts.items() if count]

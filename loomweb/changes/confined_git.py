@@ -1,0 +1,97 @@
+"""Git in a repository that a command can write, and whose configuration may so name any program."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from loomweb.base.errors import Refusal
+from loomweb.base.text import storable
+from loomweb.sandbox import launching
+from loomweb.sandbox.mounts import mounts_of
+
+SECONDS = 600
+WORDS = 1500  # characters of git's own message that an error keeps
+SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "safe.directory": "*",
+    "commit.gpgSign": "false",  # the sandbox has no key
+    "gc.auto": "0",  # it would go on in the background, and be killed with the sandbox
+    "maintenance.auto": "false",
+}
+
+
+class GitFailed(Refusal):
+    """Its text is git's own, which may name any file of the repository."""
+
+    def __init__(self, words: str, exit_status: int = 1) -> None:
+        super().__init__(words)
+        self.exit_status = exit_status
+
+
+@dataclass(frozen=True)
+class ConfinedGit:
+    """It runs in a sandbox with no network, which shows only the system and these paths."""
+
+    folder: Path
+    read: tuple[Path, ...] = ()
+    write: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def command(self, *words: str) -> list[str]:
+        if error := launching.why_unavailable():
+            raise GitFailed(f"this needs a sandbox, and none works here ({error})")
+        mounts = mounts_of(self.read, self.write, self.hidden)
+        return [*launching.confiner()[1](mounts, self.folder, False), *words]
+
+    def variables(self) -> dict[str, str]:
+        variables = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": "/tmp",
+            "LC_ALL": "C",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_EDITOR": "true",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_CONFIG_COUNT": str(len(SETTINGS)),
+        }
+        for number, (key, value) in enumerate(SETTINGS.items()):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return variables | dict(self.environment)
+
+    def run(self, *arguments: str, input: bytes = b"") -> bytes:
+        return self.run_program("git", *arguments, input=input)
+
+    def run_program(self, *words: str, input: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                self.command(*words),
+                env=self.variables(),
+                input=input,
+                capture_output=True,
+                timeout=SECONDS,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise GitFailed(f"{words[0]} took over {SECONDS} seconds") from error
+        if done.returncode:
+            said = storable((done.stderr or done.stdout).decode(errors="replace")).strip()
+            raise GitFailed(said[-WORDS:] or f"{words[0]} failed", done.returncode)
+        return done.stdout
+
+    def also(self, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> "ConfinedGit":
+        return replace(self, read=(*self.read, *read), write=(*self.write, *write))
+
+    def text(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).strip()
+
+    def answer(self, *arguments: str) -> str | None:
+        """For a question to which git says no by exiting with 1, as `rev-parse --verify -q`."""
+        try:
+            return self.text(*arguments)
+        except GitFailed as error:
+            if error.exit_status != 1:
+                raise
+            return None

@@ -1,0 +1,100 @@
+"""Gives a chat its own checkout, and takes it away again."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.utils.text import slugify
+
+from loomweb.base.errors import BadInput, Conflict
+from loomweb.changes import checkouts
+from loomweb.changes.confined_git import ConfinedGit, GitFailed
+from loomweb.chat.models import Chat, Checkout
+from loomweb.chat.turns.setup import private_paths, repository_of
+from loomweb.sandbox import launching
+from loomweb.sandbox.mounts import main_repository
+
+
+def why_no_checkout(chat: Chat) -> str:
+    """Empty if this chat, which need not be saved, can be given one."""
+    if error := launching.why_unavailable():
+        return f"it needs a sandbox, and none works here ({error})"
+    if (top := repository_of(chat)) is None:
+        return "the project is not in a git repository that you may read whole"
+    if any(path.is_relative_to(top) for path in private_paths(chat)):
+        return "the repository holds folders that are not yours to read"
+    return ""
+
+
+def project_git(chat: Chat) -> ConfinedGit:
+    """Reads the project's repository, and writes nothing."""
+    if (top := repository_of(chat)) is None:
+        raise BadInput("The project is not in a git repository that you may read whole.")
+    shared = [] if settings.TEAM_SERVER else main_repository(top)
+    return ConfinedGit(top, read=(top, *shared), hidden=private_paths(chat))
+
+
+@contextmanager
+def new_checkout(chat: Chat, source: Checkout | None = None) -> Iterator[Checkout]:
+    """A clone of the project, or a copy of `source`. If the block fails, its folder is removed."""
+    if source is None and (reason := why_no_checkout(chat)):
+        raise BadInput(f"This chat cannot have a checkout: {reason}.")
+    require_room(chat.project_id)
+    checkout = Checkout(
+        folder=f"checkouts/{chat.project_id}/{chat.id}",
+        branch=f"loom/{slugify(chat.author.username) or 'chat'}-{chat.id.hex[:8]}",
+    )
+    checkout.top.mkdir(parents=True)
+    try:
+        fill(checkout, chat, source)
+        yield checkout
+    except BaseException:
+        remove_folder(checkout.top)
+        raise
+
+
+def fill(checkout: Checkout, chat: Chat, source: Checkout | None) -> None:
+    try:
+        if source:
+            checkouts.copy(source.top, checkout.top, checkout.branch)
+            checkout.package = source.package
+            checkout.fetched, checkout.project_branch = source.fetched, source.project_branch
+        else:
+            git = project_git(chat)
+            start = checkouts.make(git, checkout.top, checkout.branch)
+            checkout.fetched, checkout.project_branch = start
+            checkout.package = "/".join(chat.project.root.relative_to(git.folder).parts)
+    except GitFailed as error:
+        raise BadInput(f"The checkout could not be made: {error}") from error
+    if not source and not checkout.root.is_dir():
+        raise BadInput(f"The checkout could not be made: no commit holds {checkout.package}.")
+
+
+def require_room(project_id: int) -> None:
+    folder = Path(settings.DATA, "checkouts", str(project_id))
+    kibibytes = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[:1]
+    if kibibytes and int(kibibytes[0]) >= settings.CHECKOUTS_MIB * 1024:
+        raise Conflict(
+            f"This project's checkouts have used their {settings.CHECKOUTS_MIB:,} MiB. "
+            "Delete a chat that has one, or work in place."
+        )
+
+
+def work_only_in(checkout: Checkout) -> str:
+    """What deleting it would lose, in words; empty if nothing."""
+    if not checkout.top.exists():
+        return ""
+    elsewhere = list(filter(None, (checkout.fetched, checkout.delivered, checkout.pushed)))
+    try:
+        return " and ".join(checkouts.work_only_in(checkout.top, elsewhere))
+    except GitFailed:
+        return "files that git can no longer account for"
+
+
+def remove_folder(top: Path) -> None:
+    # Some package managers leave read-only folders. `chmod -R` follows no link.
+    subprocess.run(["chmod", "-R", "u+rwX", top], capture_output=True)
+    shutil.rmtree(top, ignore_errors=True)
