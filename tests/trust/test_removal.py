@@ -8,7 +8,7 @@ from loomweb.base.errors import NotAllowed
 from loomweb.chat.access import chat_for
 from loomweb.chat.actions import create_chat
 from loomweb.chat.models import Chat
-from loomweb.trust.actions import decisions, projects
+from loomweb.trust.actions import decisions, moving, projects
 from loomweb.trust.models import Project, Role
 from tests.support.files import lay_out
 
@@ -81,3 +81,15 @@ def test_a_newcomer_is_still_warned_of_a_withdrawal_but_not_told_whose(cast, cli
     text = client.get(f"/projects/{cast.id}/review").text
     assert "this version was withdrawn" in text and "withdrew" not in text
     assert "withdrawn already" not in text
+
+
+def test_moving_onto_a_removed_project_keeps_its_withdrawals(cast, tmp_path):
+    digest = cast.decide().offer.items[0].digest
+    decisions.withdraw(cast.approver, cast.id, digest)
+    projects.remove(cast.approver, cast.id)
+    other = lay_out(tmp_path / "other")
+    cast.id = projects.register(cast.approver, str(other)).project.pk
+    other.rmdir()
+    moving.move(cast.approver, cast.id, str(cast.root))
+    cast.edit_store(True)
+    assert cast.loads() == [".loom/skills/tansy"]

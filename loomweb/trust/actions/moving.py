@@ -62,6 +62,9 @@ def displace(removed: Project, project: Project) -> None:
     """A path has one row, so the removed project takes the vacated one. Its limits stay behind."""
     project.refused |= removed.refused
     project.required_approvals = max(project.required_approvals, removed.required_approvals)
+    approved = project.approvals.filter(voided=False, unread=False).values("digest")
+    for withdrawal in removed.withdrawals.exclude(digest__in=approved):
+        project.withdrawals.get_or_create(digest=withdrawal.digest)
     Project.objects.filter(pk=project.pk).update(path="")
     removed.path, removed.mirrored = project.path, project.mirrored
     removed.intended = project.intended
