@@ -94,3 +94,10 @@ def test_the_rules_page_lists_what_each_rule_covers_and_warns_of_one_that_covers
     rule(cast, "vendr")
     page = client.get("/rules").text
     assert page.count("covers nothing") == 1 and "no such folder" in page
+
+
+def test_the_project_page_counts_what_is_barred_beside_what_waits(cast, client):
+    rule(cast, ".loom")
+    client.force_login(cast.member)
+    page = client.get(f"/projects/{cast.id}").text
+    assert "1 item waits" in page and "rule bars 1 item" in page
