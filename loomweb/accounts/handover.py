@@ -10,11 +10,15 @@ from typing import Any
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
+from loomweb.server.way_back import fresh_page
+
 SECONDS = 60
+SECRETS = {"link", "new_token"}  # as the pages' contexts name them
 
 
 def cipher(request: HttpRequest) -> Fernet:
@@ -52,7 +56,9 @@ def render_with_secret(request: HttpRequest, page: str, context: dict[str, Any])
         handed = json.loads(cipher(request).decrypt(sealed.encode(), ttl=SECONDS))
     except InvalidToken:
         handed = {}
-    response = render(request, f"accounts/{page}.html", context | handed)
+    response = fresh_page(request, f"accounts/{page}.html", context | handed)
+    if SECRETS.intersection(context | handed):
+        add_never_cache_headers(response)
     if sealed:
         response.delete_cookie(cookie_for(page), path=reverse(page))
     return response

@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.text import capfirst
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts import actions
@@ -51,7 +50,6 @@ def page(
     return render_with_secret(request, "people", context)
 
 
-@never_cache
 def people(request: HttpRequest) -> HttpResponse:
     admin = admin_behind(request)
     form = InvitationForm(request.POST or None)
@@ -103,7 +101,6 @@ def apply_change(request: HttpRequest, admin: User, user: User) -> HttpResponse:
     return redirect("people")
 
 
-@never_cache
 @require_POST
 def change_person(request: HttpRequest, user_id: int) -> HttpResponse:
     admin = admin_behind(request)

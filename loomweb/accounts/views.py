@@ -20,6 +20,7 @@ from loomweb.accounts.forms import SignInForm
 from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
 from loomweb.accounts.models import Link
 from loomweb.accounts.signals import announce
+from loomweb.base.errors import NotFound
 from loomweb.server.way_back import own_path
 
 sign_in = LoginView.as_view(
@@ -76,7 +77,6 @@ def password_form(user: User, data: Any = None) -> BaseForm:
     return form
 
 
-@never_cache
 def account(request: HttpRequest, **context: object) -> HttpResponse:
     user = person(request)
     defaults = {"form": password_form(user), "tokens": user.tokens.all()}
@@ -106,6 +106,12 @@ def create_token(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
-    actions.revoke_token(person(request), token_id)
+    try:
+        actions.revoke_token(person(request), token_id)
+    except NotFound:
+        messages.info(request, "That token was revoked already.")
+        response = account(request)
+        response.status_code = NotFound.status
+        return response
     messages.success(request, "The token is revoked.")
     return redirect("account")

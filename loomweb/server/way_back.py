@@ -7,10 +7,23 @@ from urllib.parse import urlencode, urlsplit
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import is_valid_path, reverse
+from django.utils.cache import add_never_cache_headers, patch_cache_control
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views import csrf
+
+
+def fresh_page(
+    request: HttpRequest, template: str, context: dict[str, object], status: int = 200
+) -> HttpResponse:
+    """Back fetches it again. A form's answer may be kept, or Back would offer to send the form."""
+    response = render(request, template, context, status=status)
+    if request.method == "POST":
+        patch_cache_control(response, private=True, no_cache=True)
+    else:
+        add_never_cache_headers(response)
+    return response
 
 
 def is_for_api(request: HttpRequest) -> bool:

@@ -141,3 +141,10 @@ def test_a_reset_lifts_the_lockout(member, client):
     link = actions.issue_link(member, Link.Purpose.PASSWORD, actor="owner")
     Client().post(link, {"new_password1": "heddle shuttle", "new_password2": "heddle shuttle"})
     assert client.post("/sign-in", {"username": "member", "password": "heddle shuttle"}).url == "/"
+
+
+@pytest.mark.parametrize("redirect", [{}, {"redirect": "1"}])
+@pytest.mark.parametrize("route", ["/people", "/account/tokens"])
+def test_the_browser_stores_no_page_with_a_secret(as_owner, route, redirect):
+    answer = as_owner.post(route, {"name": "sam", "role": "user"} | redirect, follow=True)
+    assert secret_on(answer) and "no-store" in answer["Cache-Control"]

@@ -10,6 +10,7 @@ from tests.browser.steps import (
     PHONE,
     REFUSED,
     button,
+    leave_and_come_back,
     once_loaded,
     press,
     press_twice,
@@ -101,6 +102,7 @@ def test_an_invitation_is_made_once_and_its_link_works(tabs, server, name, recor
     first.go_back()
     press(second, "Invite")
     shows(second, f"there is already a user {name}")
+    leave_and_come_back(second)
     expect(second.get_by_label("Username")).to_have_value(name.upper())
     assert Visitor(server.url).get(link).is_success
     assert len(posts) == len(recorded("user.invited")) == 1
@@ -151,6 +153,7 @@ def test_an_address_is_saved_once_and_overwrites_nothing_unseen(invitation, tabs
     press(second, f"Save the email of {name}")
     shows(second, f"has meanwhile become {name}@example.com")
     second.reload()
+    leave_and_come_back(second)
     field = second.get_by_role("textbox", name=f"Email of {name}")
     expect(field).to_have_value(f"{name}@example.org")
     assert [change["email"] for change in recorded("user.email")] == [f"{name}@example.com"]
@@ -198,8 +201,7 @@ def test_a_token_is_made_and_revoked_once(account, server, recorded):
     shows(first, "The token is revoked")
     reload_and_go_back(first)
     press(second, "Revoke nightly")
-    shows(second, "it may be revoked already")
-    press(second, "Go back", role="link")
+    shows(second, "That token was revoked already")
     expect(button(second, "Revoke weekly")).to_be_visible()
     assert script.get("/api/projects").status_code == 401
     assert [token["label"] for token in recorded("token.created")] == ["nightly", "weekly"]
@@ -216,6 +218,8 @@ def test_a_password_is_changed_once(account, recorded):
     expect(first.get_by_label("Old password")).to_be_empty()
     press(second, "Save the password")
     shows(second, "Your old password was entered incorrectly")
+    leave_and_come_back(second)
+    expect(button(second, "Save the password")).to_be_visible()
     assert len(recorded("user.password")) == 2  # the first came with the invitation
 
 

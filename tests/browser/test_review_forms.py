@@ -8,6 +8,7 @@ from tests.browser.steps import (
     PHONE,
     REFUSED,
     accept_invitation,
+    leave_and_come_back,
     once_loaded,
     press,
     press_twice,
@@ -229,3 +230,12 @@ def test_a_rule_is_set_and_removed_once_and_a_replaced_one_is_named(owner_page, 
     expect(older.get_by_text("No rules")).to_be_visible()
     press(page, remove)
     expect(page.get_by_text("removed already")).to_be_visible()
+
+
+def test_back_returns_to_a_rule_that_was_refused(page):
+    page.goto("/rules")
+    page.get_by_label("Path", exact=True).fill("vendor")
+    with page.expect_navigation():
+        press(page, "Set the rule")
+    leave_and_come_back(page)
+    expect(page.get_by_label("Path", exact=True)).to_have_value("vendor")

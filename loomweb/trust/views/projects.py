@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person, stored_name
@@ -17,6 +16,7 @@ from loomweb.base.errors import Conflict, NotAllowed, Refusal
 from loomweb.base.wording import counted
 from loomweb.instructions.layouts import other_skill_dirs
 from loomweb.server.forms import refusals_on
+from loomweb.server.way_back import fresh_page
 from loomweb.trust.access import (
     may_manage,
     project_for,
@@ -48,16 +48,6 @@ def about(user: User, assessment: Assessment) -> dict[str, object]:
         "move_form": MoveForm(),
         "other_dirs": lambda: other_skill_dirs(project.root, project.skill_dirs, server_folders()),
     }
-
-
-def fresh_page(
-    request: HttpRequest, template: str, context: dict[str, object], status: int = 200
-) -> HttpResponse:
-    """Back fetches it again. A form's answer may be kept, or Back would offer to send the form."""
-    response = render(request, template, context, status=status)
-    if request.method == "GET":
-        add_never_cache_headers(response)
-    return response
 
 
 def project_list(request: HttpRequest) -> HttpResponse:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person, require_admin
 from loomweb.base.errors import NotFound
 from loomweb.server.forms import refusals_on
+from loomweb.server.way_back import fresh_page
 from loomweb.trust.actions import rules as actions
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over
 from loomweb.trust.forms import RuleForm
@@ -51,7 +51,6 @@ def reach_of_rules() -> list[Reach]:
     return list(reach.values())
 
 
-@never_cache
 def rules_page(request: HttpRequest) -> HttpResponse:
     user, form = person(request), RuleForm(request.POST or None)
     require_admin(user, "see and set rules")
@@ -64,7 +63,7 @@ def rules_page(request: HttpRequest) -> HttpResponse:
             else:
                 messages.success(request, "The rule is set.")
             return redirect("rules")
-    return render(request, "trust/rules.html", {"form": form, "rules": reach_of_rules()})
+    return fresh_page(request, "trust/rules.html", {"form": form, "rules": reach_of_rules()})
 
 
 @require_POST
@@ -74,6 +73,6 @@ def remove_rule(request: HttpRequest, rule_id: int) -> HttpResponse:
     except NotFound:
         messages.info(request, "That rule was removed already.")
         context = {"form": RuleForm(), "rules": reach_of_rules()}
-        return render(request, "trust/rules.html", context, status=NotFound.status)
+        return fresh_page(request, "trust/rules.html", context, status=NotFound.status)
     messages.success(request, f"The rule `{removed}` is removed.")
     return redirect("rules")
