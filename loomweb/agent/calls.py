@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +36,7 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
     except (Denied, ToolError, OSError) as error:
         return await host.emit(failure(call, error))
     workspace.reach = host.reach  # a folder may have been removed while the request waited
-    running = asyncio.ensure_future(result_of(call, tool, arguments, workspace))
+    running = asyncio.ensure_future(result_of(call, tool, arguments, workspace, host))
     try:
         await asyncio.shield(running)
     finally:
@@ -116,13 +117,14 @@ async def may_run(request: PermissionRequest, host: Host) -> bool:
 
 
 async def result_of(
-    call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace
+    call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace, host: Host
 ) -> ToolResult:
     try:
-        if inspect.iscoroutinefunction(tool.run):
-            output = await tool.run(arguments, workspace)
-        else:
-            output = await asyncio.to_thread(tool.run, arguments, workspace)
+        async with host.command_running() if tool.runs_commands else nullcontext():
+            if inspect.iscoroutinefunction(tool.run):
+                output = await tool.run(arguments, workspace)
+            else:
+                output = await asyncio.to_thread(tool.run, arguments, workspace)
     except (ToolError, OSError) as error:
         return failure(call, error)
     except Exception as error:

@@ -1,6 +1,7 @@
 """All that the agent is given for a turn. It knows nothing else of the server."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -34,7 +35,10 @@ class Host(Protocol):
         """How much the model should reason, as in `Request`."""
 
     async def instructions(self) -> Instructions:
-        """The turn's instructions, less what was withdrawn since. Ask before every request."""
+        """The turn's instructions, less what has dropped out since. Ask before every request."""
+
+    def command_running(self) -> AbstractAsyncContextManager[None]:
+        """Enter it before a command starts, and leave it once none of its processes lives."""
 
     async def emit(self, *events: Event) -> None:
         """Commits the events together, then publishes them."""

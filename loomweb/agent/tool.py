@@ -55,6 +55,7 @@ class Tool(Generic[In, Out]):
     preview: Callable[[In, Workspace], Preview] | None = None  # by default, the arguments
     closes: Callable[[Out], bool] | None = None  # no further tool runs in this turn
     parameters: Mapping[str, Any] | None = None  # in place of the input's own schema
+    runs_commands: bool = False  # so the host watches the instruction sources meanwhile
 
     @cached_property
     def schema(self) -> ToolSchema:

@@ -97,9 +97,10 @@ async def undo(turn: Turn, argument: str) -> list[Event]:
     role = await in_database(role_of, turn.chat.author, turn.chat.project)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
     try:
-        return await asyncio.to_thread(
-            changes.undo, turn.host.events, workspace, role == Role.APPROVER
-        )
+        async with turn.host.command_running():  # what comes back may be a command's writing
+            return await asyncio.to_thread(
+                changes.undo, turn.host.events, workspace, role == Role.APPROVER
+            )
     except (ToolError, OSError) as error:
         raise BadInput(f"Nothing was undone: {error}.") from error
 

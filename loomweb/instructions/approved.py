@@ -68,6 +68,17 @@ class Instructions:
     def source(self, skill: Skill) -> Literal["global", "project"]:
         return "project" if skill.digest in self.digests else "global"
 
+    def less_changes(self, now: "Instructions") -> "Instructions":
+        """Drops each item whose place holds nothing approved `now`. It adds none."""
+        loading = {item.path for item in now.project}
+        return replace(
+            self,
+            project=tuple(item for item in self.project if item.path in loading),
+            withheld=(*(item for item in self.withheld if item.path in loading), *now.withheld),
+            sources=tuple(sorted({*self.sources, *now.sources})),
+            problems=now.problems,
+        )
+
     def narrowed(self, approved: frozenset[str]) -> "Instructions":
         """Drops what is no longer approved. It adds nothing: only the gate does."""
         if self.approved <= approved:

@@ -7,6 +7,7 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -14,9 +15,11 @@ from django.utils import timezone
 
 from loomweb.base.errors import NotFound
 from loomweb.instructions.items import Item, Offer
-from loomweb.trust import ledger, store
+from loomweb.server import prepared
+from loomweb.server.database import one_writer
+from loomweb.trust import exposure, ledger, store
 from loomweb.trust.access import project_with_id
-from loomweb.trust.models import Caveat, Choice, Decision, Project, TrustState
+from loomweb.trust.models import Caveat, Choice, Decision, Project, RunningCommand, TrustState
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import Policy, Tally, chat_votes, offer_of, policy_of, tally_of
 
@@ -112,6 +115,13 @@ def wanted_verdict(tally: Tally, offer: Offer) -> bool | None:
 def assess(project_id: int) -> Assessment:
     """Locks and writes only if something has changed. Never call it inside a transaction."""
     project = current(project_id)
+    for command in filter(exposure.is_abandoned, exposure.commands_over(project)):
+        close(command)
+        project = current(project_id)
+    return look_at(project)
+
+
+def look_at(project: Project) -> Assessment:
     offer = offer_of(project)
     tally = tally_of(project, policy=policy_of(project, offer))
     entry, error = stored_entry(project)
@@ -120,9 +130,24 @@ def assess(project_id: int) -> Assessment:
     in_step &= store.verdict_of(entry) == wanted_verdict(tally, offer)
     if (in_step or error) and found == SavedAssessment.saved(project):
         return Assessment(project, offer, tally.emptied() if error else tally, error)
-    with changing(project_id, by_a_person=False) as change:
+    with changing(project.pk, by_a_person=False) as change:
         pass
     return change.assessment
+
+
+def close(command: RunningCommand) -> None:
+    """The last look at what a command could write. Changes after it are people's own."""
+    found = []
+    for project_id in exposure.projects_touching(command.folder):
+        with suppress(NotFound):
+            found.append(look_at(current(project_id)))
+    # Under the lock, so that a change which has read the directory still finds the command.
+    with store.locked(), one_writer():
+        for assessment in found:
+            if assessment.offer.problems:  # these are in no digest, so a look passes over them
+                exposure.hold_changes(assessment.project, assessment.offer)
+        prepared.delete(command)
+    Path(exposure.lock_of(command).lock_file).unlink(missing_ok=True)
 
 
 def reassess(projects: list[int]) -> None:
@@ -142,6 +167,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
         entry, error = stored_entry(project)
         before = SavedAssessment.saved(project)
         with transaction.atomic():
+            exposure.hold_changes(project, change.offer)
             imported = entry not in (project.mirrored, project.intended)
             if imported:
                 import_edit(project, change.offer, entry)
@@ -149,6 +175,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
             yield change
             if project.skill_dirs != skill_dirs:
                 change.offer = offer_of(project)
+                exposure.hold_changes(project, change.offer)
             tally = settle(project, change.offer, holds=repair or not error)
             if by_a_person or imported or SavedAssessment.saved(project) != before:
                 announce(project_id)
@@ -159,7 +186,8 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
 
 
 def may_load_unread(project: Project, policy: Policy, offer: Offer) -> list[Item]:
-    items = [item for item in offer.items if policy.one_decides(item.path)]
+    held = set(exposure.held_paths(project.pk))
+    items = [i for i in offer.items if policy.one_decides(i.path) and i.path not in held]
     return ledger.not_withdrawn(project, items)
 
 
@@ -187,6 +215,12 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
     project.intended = entry
 
 
+def is_held(project: Project, offer: Offer, tally: Tally) -> bool:
+    """Whether anything waits because it changed while a command ran."""
+    waiting = {item.path for item in tally.waiting_items(offer)}
+    return bool(waiting) and not waiting.isdisjoint(exposure.held_paths(project.pk))
+
+
 def settle(project: Project, offer: Offer, holds: bool) -> Tally:
     """Approves a followed project's changes, and saves the project's resulting state."""
     policy = policy_of(project, offer)
@@ -195,7 +229,7 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.follower = None
     else:
         new = [i for i in may_load_unread(project, policy, offer) if i.digest not in tally.standing]
-        if new or offer.digest != project.offer_digest:
+        if new or (offer.digest != project.offer_digest and not is_held(project, offer, tally)):
             ledger.write_down(
                 project,
                 Choice.FOLLOW,

@@ -1,6 +1,7 @@
 """Projects, their people, and what those people decided."""
 
 import os
+import uuid
 from pathlib import Path
 
 from django.conf import settings
@@ -180,6 +181,24 @@ class Withdrawal(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="withdrawn_once")]
+
+
+class RunningCommand(models.Model):
+    """Committed before a command starts, and deleted after the last look at what it could write."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    folder = models.CharField(max_length=2000)  # which it can write
+    unapproved = models.JSONField(default=dict)  # by project, the digests that waited at its start
+
+
+class Hold(models.Model):
+    """An item changed while a command ran. It loads unread again once a person has approved it.
+
+    It goes by path, since a person's later edit would keep what the command wrote.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="holds")
+    path = models.TextField()
 
 
 class Omission(models.Model):

@@ -103,4 +103,5 @@ BASH = Tool(
     Bash,
     bash,
     preview=preview,
+    runs_commands=True,
 )

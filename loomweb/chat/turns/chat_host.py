@@ -1,7 +1,8 @@
 """What the agent is given for a turn on this server; agent/host.py has the protocol."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
@@ -14,7 +15,8 @@ from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import transitions
 from loomweb.chat.turns.permission import verdict_for
-from loomweb.chat.turns.setup import as_it_stands
+from loomweb.chat.turns.setup import as_it_stands, instructions_for
+from loomweb.chat.turns.sources import sources_watched
 from loomweb.chat.turns.transitions import Opening, TurnLost
 from loomweb.chat.turns.watch import Watch
 from loomweb.instructions.approved import Instructions
@@ -28,6 +30,7 @@ class ChatHost:
         self.watch = watch
         self.tools, self.effort = tools_for(), self.chat.effort
         self.narrowed = opening.instructions  # as `instructions` last gave them
+        self.sources_may_differ = False
         self.events: Sequence[Event] = opening.cached.events
         self.live = LiveText(self.chat.id, opening.cached.seq)
 
@@ -41,7 +44,24 @@ class ChatHost:
             self.narrowed = replace(self.narrowed, switched_off=switched_off)
         added = tuple(folder for folder in self.reach.added if str(folder) in now.added_dirs)
         self.reach = replace(self.reach, added=added)
+        if self.sources_may_differ:
+            await self.drop_what_changed()
         return self.narrowed
+
+    async def drop_what_changed(self) -> None:
+        self.sources_may_differ = False
+        before = self.narrowed
+        self.narrowed = before.less_changes(await in_database(instructions_for, self.chat))
+        if self.narrowed != before:
+            await self.commit(transitions.tell_of_instructions, self.narrowed)
+
+    @asynccontextmanager
+    async def command_running(self) -> AsyncIterator[None]:
+        try:
+            async with sources_watched(self.chat):
+                yield
+        finally:
+            self.sources_may_differ = True
 
     async def emit(self, *events: Event) -> None:
         if events:

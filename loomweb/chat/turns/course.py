@@ -37,6 +37,7 @@ async def run(turn: Turn) -> Reason:
             turn.host.live.recap()
         elif isinstance(news, Changed) and news.what != "activity":
             turn.watch.check_again()
+            turn.host.sources_may_differ |= news.what == "trust"
 
     chat = turn.chat
     topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(chat.author_id)

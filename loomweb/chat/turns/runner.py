@@ -17,6 +17,7 @@ from loomweb.chat.turns.states import unattended_chats
 from loomweb.chat.turns.transitions import TurnLost
 from loomweb.chat.turns.turn import Turn
 from loomweb.server.database import in_database, not_saved
+from loomweb.trust.watching import close_abandoned
 
 SWEEP_SECONDS = 5
 CLOSING_SECONDS = 6
@@ -107,6 +108,7 @@ async def sweeping(sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
         while True:
             with suppress(Error, OSError):  # the database is away or full; the turns report that
                 await sweep()
+                await in_database(close_abandoned)
             await asyncio.sleep(SWEEP_SECONDS)
 
     task = asyncio.create_task(repeat())

@@ -6,7 +6,7 @@ was given up for dead can do no harm.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db import transaction
@@ -138,6 +138,14 @@ def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> CachedLog:
         log.append(chat, events)
         if isinstance(request := events[-1], PermissionRequest):
             states.ask(chat, request.call)
+    return cached_log(chat_id)
+
+
+def tell_of_instructions(chat_id: UUID, runner: str, instructions: Instructions) -> CachedLog:
+    """In the course of a turn, when items can drop out and none can begin to load."""
+    with owned(chat_id, runner) as chat:
+        if notices := instruction_notices(chat, replace(instructions, followed=False)):
+            log.append(chat, notices)
     return cached_log(chat_id)
 
 

@@ -196,6 +196,7 @@ def approve(user: User, project: Project, choice: Choice, items: list[Item], cha
     if choice != Choice.CHAT:
         project.follower = user if choice == Choice.FOLLOW else None
         project.withdrawals.filter(digest__in=[item.digest for item in items]).delete()
+        project.holds.filter(path__in=[item.path for item in items]).delete()
     ledger.approve(project, items, by=user, chat=chat)
 
 
