@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, ToolResult, Undone
+from loomweb.agent.progress import this_turn
 from loomweb.base.errors import BadInput
 from loomweb.base.text import storable
 from loomweb.base.wording import counted
@@ -45,6 +46,15 @@ def summed_up(edits: list[Edit], snapshots: Snapshots) -> Changes:
         status = "added" if old is None else "deleted" if new is None else "modified"
         files.append(FileChange(path=path, status=status, diff=diff))
     return Changes(files=tuple(files), more=len(edits) - len(files), edits=snapshots.save(edits))
+
+
+def paths_edited(events: Sequence[Event], reach: Reach) -> set[str]:
+    """What these events' tool calls changed, unless it was undone."""
+    undone = {event.edits for event in events if isinstance(event, Undone) and event.whole}
+    names = {event.edits for event in events if isinstance(event, Changes)} - undone
+    names |= {event.edits for event in this_turn(events) if isinstance(event, ToolResult)}
+    snapshots = Snapshots(reach)
+    return {edit.path for name in names if name for edit in snapshots.load(name)}
 
 
 def last_changes(events: Sequence[Event]) -> Changes:

@@ -6,9 +6,11 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
+from loomweb.base.writing import replace_file
 from loomweb.changes.git import Git, joined, split
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import ToolError, content_of
@@ -56,6 +58,7 @@ class Snapshots:
     def __init__(self, reach: Reach) -> None:
         self.root, self.private = reach.root, reach.out_of_reach
         self.git = Git(reach.snapshots, reach.root)
+        self.start = reach.snapshots / "chats" / reach.chat / "start"
 
     def put(self, content: bytes) -> str:
         return (
@@ -66,6 +69,30 @@ class Snapshots:
 
     def get(self, state: str) -> bytes:
         return self.git.run("cat-file", "blob", state.split()[-1])
+
+    def get_many(self, states: Iterable[str]) -> list[bytes]:
+        """With one git process. An absent file is empty."""
+        states = list(states)
+        names = "".join(f"{state.split()[-1]}\n" for state in states if state)
+        output, contents = BytesIO(self.git.run("cat-file", "--batch", input=names.encode())), []
+        for state in states:
+            if state and not (size := output.readline().split()[-1]).isdigit():
+                raise ToolError("its snapshots are gone")
+            contents.append(output.read(int(size) + 1)[:-1] if state else b"")
+        return contents
+
+    def mark_start(self, before: Snapshot | None = None) -> None:
+        """Call it for each change. The first one's `before` is where the chat began."""
+        if not self.start.exists():
+            before = before or self.take()
+            replace_file(self.start, json.dumps([before.tree, sorted(before.unseen)]).encode())
+
+    def since_start(self) -> list[Edit]:
+        """All that differs from the moment before the chat's first change, whoever changed it."""
+        if not self.start.exists():
+            return []
+        tree, unseen = json.loads(self.start.read_bytes())
+        return self.between(Snapshot(tree, frozenset(unseen)), self.take())
 
     def keep(self, path: Path) -> str:
         found = on_disk(path)

@@ -34,6 +34,7 @@ class Reach:
     checkout: Path | None = None
     # In place: the repository that `root` is one package of, if the chat's person may read it all.
     repository: Path | None = None
+    chat: str = "chat"  # its id, which tells its snapshots from those of the project's other chats
 
     @property
     def out_of_reach(self) -> Prefixes:

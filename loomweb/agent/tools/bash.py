@@ -93,7 +93,8 @@ def edits_since(before: Snapshot, workspace: Workspace, notes: list[str]) -> str
     if (after := snapshot(workspace, notes)) is None:
         return ""
     snapshots, is_source = Snapshots(workspace.reach), workspace.sources.cover
-    edits = snapshots.between(before, after)
+    if edits := snapshots.between(before, after):
+        snapshots.mark_start(before)
     return snapshots.save(e._replace(unnamed=is_source(workspace.root / e.path)) for e in edits)
 
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -62,6 +63,8 @@ class Write:
     def apply(self, workspace: Workspace) -> Output:
         name, snapshots = workspace.shown(self.path), Snapshots(workspace.reach)
         unnamed = self.old is not None and not workspace.may_show(self.path, self.old)
+        with suppress(ToolError):  # a project too large for a snapshot can still be edited
+            snapshots.mark_start()
         before = snapshots.keep(self.path)
         replace_file(self.path, self.new)
         edits = snapshots.save([Edit(name, before, snapshots.keep(self.path), unnamed)])

@@ -38,6 +38,7 @@ def reach_of(chat: Chat) -> Reach:
     return Reach(
         root=chat.root,
         snapshots=snapshots_of(chat.project_id),
+        chat=str(chat.id),
         added=tuple(folder for folder in added if not why_not_added(chat, folder)),
         private=private_paths(chat),
         toolchains=tuple(settings.TOOLCHAINS),
