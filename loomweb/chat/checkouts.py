@@ -15,7 +15,7 @@ from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.chat.models import Chat, Checkout
 from loomweb.chat.turns.setup import private_paths, repository_of
 from loomweb.sandbox import launching
-from loomweb.sandbox.mounts import main_repository
+from loomweb.sandbox.git_files import main_repository
 
 
 def why_no_checkout(chat: Chat) -> str:

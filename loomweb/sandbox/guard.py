@@ -1,36 +1,59 @@
-"""Watches the protected paths that the sandbox cannot make read-only: missing ones, and links."""
+"""Watches what a mount cannot make read-only: missing paths, links, and new repositories."""
 
 import os
+import re
 import secrets
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from loomweb.base.names import names_in
 from loomweb.base.nofollow import open_folder
+from loomweb.base.paths import real
 from loomweb.base.wording import counted
-from loomweb.base.writing import replace_with_link
-from loomweb.sandbox.mounts import GIT_RUNS
-from loomweb.sandbox.workspace import Workspace
+from loomweb.base.writing import replace_file, replace_with_link
+from loomweb.sandbox.git_config import Setting, read_small, settings_in
+from loomweb.sandbox.git_files import CONFIGS, GitFiles
+
+# What `git init`, `git clone` and everyday work set. None of these names a program.
+PLAIN = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|eol"
+    r"|precomposeunicode|autocrlf|sparsecheckout(cone)?)|index\.sparse|extensions\.\w+"
+    r"|user\.(name|email)|remote\..+\.(url|pushurl|fetch|tagopt|promisor|partialclonefilter)"
+    r"|branch\..+\.(remote|merge|rebase)|submodule\.(active|.+\.(url|active|branch))"
+    r"|pull\.(rebase|ff)|push\.default|init\.defaultbranch|(commit|tag)\.gpgsign|gc\.auto"
+    r"|lfs\.repositoryformatversion"
+)
 
 
 class Guard:
-    def __init__(self, workspace: Workspace) -> None:
-        self.root = workspace.root
-        # A new repository is ordinary work, so git's files are watched only in one that exists.
-        git = [self.root / ".git" / name for name in GIT_RUNS if (self.root / ".git").exists()]
-        inside = [path for path in workspace.source_paths if path.is_relative_to(self.root)]
-        self.watched = {path.relative_to(self.root).parts for path in (*inside, *git)} - {()}
+    """Make one before a program may write in `top`, and call `put_back` once that has ended."""
+
+    def __init__(
+        self, top: Path, team: bool, hidden: tuple[Path, ...] = (), also: Iterable[Path] = ()
+    ) -> None:
+        self.top, self.team, self.hidden = top, team, hidden
+        self.git = GitFiles(top, team, hidden)
+        self.watched = [path for path in (*self.git.protected, *also) if path != top]
         self.before = self.entries()
 
     def entries(self) -> dict[Path, str]:
         """Each watched path in every letter case, and each link on the way, with its target."""
         found: dict[Path, str] = {}
         listings: dict[Path, list[str]] = {}
-        pending = [(self.root, parts) for parts in self.watched]
+        pending = [
+            (folder, path.relative_to(folder).parts)
+            for folder in self.git.writable
+            for path in self.watched
+            if folder in path.parents
+        ]
         while pending:
             folder, (wanted, *rest) = pending.pop()
             if folder not in listings:
                 listings[folder] = names_in(folder)
-            for path in (folder / n for n in listings[folder] if n.lower() == wanted.lower()):
+            spellings = {name for name in listings[folder] if name.lower() == wanted.lower()}
+            for path in filter(os.path.lexists, (folder / name for name in {wanted, *spellings})):
                 if path.is_symlink() or not rest:
                     found[path] = os.readlink(path) if path.is_symlink() else ""
                 else:
@@ -38,21 +61,97 @@ class Guard:
         return found
 
     def put_back(self) -> list[str]:
-        """What the command made is renamed, not deleted: it may be someone's only copy."""
+        """Gives notes for the result. Nothing is deleted: it may be someone's only copy."""
+        notes = []
+        if restored := self.restore():
+            notes.append(
+                "the sandbox protects git's hooks and configuration, and what the user's global "
+                f"files link to: Loomweb put back {counted(restored, 'path')}, and renamed what "
+                "the command made *.refused-*. Ask the user to make this change"
+            )
+        if disarmed := self.disarm_new_repositories():
+            notes.append(
+                "the sandbox lets no new repository have hooks, or settings that could name a "
+                f"program, since the user's own git would run them: Loomweb renamed "
+                f"{counted(disarmed, 'file')} *.refused-*, and kept the usual settings"
+            )
+        return notes
+
+    def restore(self) -> int:
         after = self.entries()
         made = [path for path, target in after.items() if self.before.get(path) != target]
         lost = {path: t for path, t in self.before.items() if t and after.get(path) != t}
         for path in sorted({*made, *lost}, reverse=True):
-            if os.path.lexists(path):
-                with open_folder(path.parent) as folder:
-                    aside = f"{path.name}.refused-{secrets.token_hex(3)}"
-                    os.rename(path.name, aside, src_dir_fd=folder, dst_dir_fd=folder)
+            if os.path.lexists(path) and real(path.parent) == path.parent:
+                set_aside(path)
         for path, target in lost.items():
             replace_with_link(path, os.fsencode(target))
-        if not (made or lost):
-            return []
-        return [
-            "a command may not change instruction sources or git's hooks: Loomweb put back "
-            f"{counted(len({*made, *lost}), 'path')}, and renamed what it made *.refused-*. "
-            "Use write_file"
-        ]
+        return len({*made, *lost})
+
+    def disarm_new_repositories(self) -> int:
+        """`git status` runs a nested repository's programs as soon as the index names it."""
+        now, opened = GitFiles(self.top, self.team, self.hidden), set(self.git.unlisted)
+        while closed := now.unlisted - opened:
+            opened |= closed
+            for folder in closed:
+                open_up(folder)
+            now = GitFiles(self.top, self.team, self.hidden)
+        # Git takes a working tree that looks like a git directory for one, if its `.git` is broken.
+        refused = [tree / "HEAD" for tree in now.trees if looks_bare(tree)]
+        kept: dict[Path, list[Setting]] = {}
+        for folder in filter(now.is_writable, now.repositories - self.git.repositories):
+            refused += live_hooks(folder / "hooks")
+            for file in (folder / name for name in CONFIGS):
+                settings = settings_in(read_small(file))
+                plain = [setting for setting in settings if self.is_plain(setting, folder)]
+                if len(plain) < len(settings) or os.path.islink(file):
+                    kept[file] = plain
+        for path in (*refused, *kept):
+            set_aside(path)
+        for file, plain in kept.items():
+            replace_file(file, os.fsencode("".join(map(written, plain))))
+        return len(refused) + len(kept)
+
+    def is_plain(self, setting: Setting, folder: Path) -> bool:
+        key, value = setting
+        if key == "core.worktree":
+            return real(folder / value).is_relative_to(self.top)
+        return bool(PLAIN.fullmatch(key))
+
+
+def looks_bare(tree: Path) -> bool:
+    has = [os.path.lexists(tree / name) for name in ("HEAD", "commondir", "objects", "refs")]
+    return has[0] and (has[1] or all(has[2:]))
+
+
+def live_hooks(folder: Path) -> list[Path]:
+    if os.path.islink(folder) or (os.path.isdir(folder) and not os.access(folder, os.R_OK)):
+        return [folder]
+    return [folder / name for name in names_in(folder) if "." not in name]
+
+
+def written(setting: Setting) -> str:
+    key, value = setting
+    section, _, rest = key.partition(".")
+    subsection, _, name = rest.rpartition(".")
+    heading = f"{section} {quoted(subsection)}" if subsection else section
+    return f"[{heading}]\n\t{name} = {quoted(value)}\n"
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def open_up(folder: Path) -> None:
+    """A command may take the owner's rights from a folder, to keep the guard out of it."""
+    with suppress(OSError):
+        mode = os.lstat(folder).st_mode
+        if stat.S_ISDIR(mode) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, mode | stat.S_IRWXU)
+
+
+def set_aside(path: Path) -> None:
+    open_up(path.parent)
+    with open_folder(path.parent) as folder:
+        aside = f"{path.name}.refused-{secrets.token_hex(3)}"
+        os.rename(path.name, aside, src_dir_fd=folder, dst_dir_fd=folder)

@@ -89,8 +89,16 @@ def bubblewrap(mounts: Mounts, folder: Path, network: bool) -> list[str]:
     arguments += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     # Even without capabilities, root could write under /proc.
     arguments += ["--remount-ro", "/proc"]
+    # A mount point cannot be renamed, even under a later mount. Covering the pins keeps the folder
+    # one mount, and so `git mv` can still move a file into or out of a pinned folder.
+    pinned = [path for path, access in mounts if access == Access.PINNED]
+    above = {path.parent for path in pinned}
+    for path in sorted({*above, *pinned}):
+        arguments += ["--ro-bind", str(path), str(path)]
     hidden_folders = []
     for path, access in mounts:
+        if access == Access.PINNED:
+            continue
         if access != Access.HIDDEN:
             arguments += ["--bind" if access == Access.WRITE else "--ro-bind", str(path), str(path)]
         elif path.is_dir():
@@ -117,6 +125,7 @@ def seatbelt(mounts: Mounts, folder: Path, network: bool) -> list[str]:
         rules.append("(allow network* system-socket)")
     effects = {
         Access.WRITE: "(allow file-read* file-write* {0}) (deny file-write-unlink (literal {1}))",
+        Access.PINNED: "(deny file-write-unlink (literal {1}))",
         Access.READ: "(allow file-read* {0}) (deny file-write* {0})",
         Access.HIDDEN: "(deny file-read* file-write* {0})",
     }

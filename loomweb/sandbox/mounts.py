@@ -8,6 +8,7 @@ from pathlib import Path
 
 from loomweb.base.paths import real
 from loomweb.instructions.items import Skill
+from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.workspace import Workspace
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
@@ -18,11 +19,11 @@ USUAL_TOOLCHAINS = (
     *(".local/share/fnm", ".rustup", ".cargo/registry", "go/pkg/mod", ".rbenv", ".sdkman"),
     *(".asdf", ".local/share/mise"),
 )
-GIT_RUNS = ("hooks", "config", "config.worktree", "commondir")
 
 
 class Access(Enum):
     WRITE = "write"
+    PINNED = "pinned"  # a writable folder that cannot be renamed or removed
     READ = "read"
     HIDDEN = "hidden"
 
@@ -31,6 +32,7 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
     """Outer paths first: a later entry overrides an earlier one inside it."""
     reach, root = workspace.reach, workspace.root
     shown = [*map(Path, SYSTEM), *toolchains(), *reach.toolchains, *reach.added]
+    shown += filter(None, [reach.repository])
     mounts = {
         path: Access.READ
         for path in shown
@@ -39,11 +41,14 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
     for path in list(mounts):  # what is hidden under one name must not show under another
         if real(path) != path and any(p.is_relative_to(real(path)) for p in reach.private):
             del mounts[path]
-    repositories = [root / ".git", *([] if reach.team else main_repository(root))]
     if reach.checkout:
-        repositories = []
-    mounts |= dict.fromkeys((reach.checkout or root, *repositories[1:]), Access.WRITE)
-    for path in protected_paths(workspace, repositories):
+        mounts[reach.checkout] = Access.WRITE
+    else:
+        folders = git_folders(reach.repository or root, reach.team)
+        outside = [p for p in folders if not (p.is_relative_to(root) or workspace.private.cover(p))]
+        mounts |= dict.fromkeys(outside, Access.READ if reach.repository else Access.WRITE)
+        mounts[root] = Access.WRITE
+    for path in sorted(filter(is_mountable, workspace.read_only)):
         if access_to(path, mounts) == Access.WRITE:
             mounts[path] = Access.READ
     for path in sorted([*reach.private, *map(Path, SYSTEM_SECRETS)]):
@@ -51,12 +56,7 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
             mounts[path] = Access.HIDDEN
     own = [item.directory for item in workspace.instructions.own if isinstance(item, Skill)]
     mounts |= dict.fromkeys(own, Access.READ)
-    # A mount point cannot be renamed, so no folder above a protected path can be swapped.
-    for path in [path for path in mounts if os.path.exists(path)]:
-        for folder in path.parents:
-            if folder not in mounts and access_to(folder, mounts) == Access.WRITE:
-                mounts[folder] = Access.WRITE
-    return sorted((path, access) for path, access in mounts.items() if os.path.exists(path))
+    return in_order(mounts)
 
 
 def mounts_of(
@@ -68,7 +68,15 @@ def mounts_of(
     for path in sorted([*hidden, *map(Path, SYSTEM_SECRETS)]):
         if access_to(path, mounts) != Access.HIDDEN:
             mounts[path] = Access.HIDDEN
-    return sorted((path, access) for path, access in mounts.items() if os.path.exists(path))
+    return in_order(mounts)
+
+
+def in_order(mounts: dict[Path, Access]) -> list[tuple[Path, Access]]:
+    """With each writable folder above a mount pinned, so that none can be swapped for another."""
+    there = {path: access for path, access in mounts.items() if os.path.exists(path)}
+    above = {folder for path in there for folder in path.parents} - set(there)
+    pinned = [folder for folder in above if access_to(folder, there) == Access.WRITE]
+    return sorted((there | dict.fromkeys(pinned, Access.PINNED)).items())
 
 
 def access_to(path: Path, mounts: dict[Path, Access]) -> Access:
@@ -84,27 +92,3 @@ def toolchains() -> list[Path]:
         if not (home.is_relative_to(real(path)) or any(map(path.is_relative_to, outermost))):
             outermost.append(path)
     return outermost[len(SYSTEM) :]
-
-
-def protected_paths(workspace: Workspace, repositories: list[Path]) -> list[Path]:
-    """Real ones. A link cannot be mounted over, so `Guard` watches those."""
-    paths = list(workspace.source_paths)
-    for repository in repositories:
-        if repository.is_file():
-            paths.append(repository)
-        inner = [*repository.glob("modules/*"), *repository.glob("worktrees/*")]
-        paths += [folder / name for folder in (repository, *inner) for name in GIT_RUNS]
-    return sorted({real(path) for path in paths})
-
-
-def main_repository(root: Path) -> list[Path]:
-    """A linked worktree's, if that repository names this worktree in return."""
-    try:
-        if not (root / ".git").is_file():
-            return []
-        own = real(root / (root / ".git").read_text()[:4096].removeprefix("gitdir:").strip())
-        points_back = real(own / (own / "gitdir").read_text().strip()) == root / ".git"
-    except (OSError, ValueError):
-        return []
-    is_outside = own.parent.name == "worktrees" and not own.is_relative_to(root)
-    return [own.parent.parent] if points_back and is_outside else []

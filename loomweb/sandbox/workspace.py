@@ -15,6 +15,7 @@ from loomweb.base.paths import real
 from loomweb.base.text import storable
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
+from loomweb.sandbox.git_files import GitFiles
 from loomweb.sandbox.reach import Prefixes as Prefixes
 from loomweb.sandbox.reach import Reach
 
@@ -61,6 +62,28 @@ class Workspace:
         return (*self.instructions.sources, *own)
 
     @cached_property
+    def git_paths(self) -> tuple[Path, ...]:
+        """What the user's own git runs or obeys. No one else uses a checkout's."""
+        reach = self.reach
+        if reach.checkout:
+            return ()
+        return tuple(GitFiles(self.root, reach.team, reach.private).protected)
+
+    @property
+    def read_only(self) -> tuple[Path, ...]:
+        """What no command may change, whether it is a real path, a link or missing."""
+        return (*self.source_paths, *self.git_paths)
+
+    @cached_property
+    def protected(self) -> Prefixes:
+        return Prefixes((*self.source_paths, *self.git_paths))
+
+    @property
+    def readable_folders(self) -> tuple[Path, ...]:
+        reach = self.reach
+        return (reach.checkout or reach.repository or self.root, *reach.added)
+
+    @cached_property
     def sources(self) -> Prefixes:
         """The paths that the trust gate covers, except the root itself, if a source links to it."""
         return Prefixes(tuple(path for path in self.instructions.sources if path != self.root))
@@ -102,7 +125,7 @@ class Workspace:
     def is_open(self, path: Path) -> bool:
         """Whether a real path is one of the ordinary files, which a result may name."""
         is_hidden = self.private.cover(path) or self.sources.cover(path)
-        return not is_hidden and within(path, (self.root, *self.reach.added))
+        return not is_hidden and within(path, self.readable_folders)
 
     def close_names(self, path: Path) -> str:
         """The end of an error about a real path that does not exist."""
@@ -127,19 +150,18 @@ class Workspace:
         return path
 
     def readable(self, typed: str) -> Path:
-        return self.reachable(typed, (self.root, *self.reach.added))
+        return self.reachable(typed, self.readable_folders)
 
     def writable(self, typed: str) -> Path:
-        return self.reachable(typed, (self.root,))
+        if self.reach.repository and not self.readable(typed).is_relative_to(self.root):
+            raise ToolError(f"{typed} is outside the project, so it can only be read")
+        return self.reachable(typed, (self.reach.checkout or self.root,))
 
     def is_protected(self, typed: str) -> bool:
         """A write here changes what the agent is told, or what git runs."""
         paths = self.absolute(typed), real(self.absolute(typed))
-        git = [real(self.root / ".git" / name) for name in ("hooks", "config")]
-        protected = Prefixes((*self.source_paths, *git))
-        return any(
-            protected.cover(path) or "/.git/" in f"/{self.shown(path)}/".lower() for path in paths
-        )
+        in_git = any("/.git/" in f"/{self.shown(path)}/".lower() for path in paths)
+        return (in_git and not self.reach.checkout) or any(map(self.protected.cover, paths))
 
     def read(self, typed: str) -> Served:
         """Instructions come from the gate's value, never from the disk."""

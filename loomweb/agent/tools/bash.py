@@ -64,7 +64,7 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
     seconds = min(arguments.timeout or USUAL_SECONDS, MOST_SECONDS)
     notes: list[str] = []
     before = await asyncio.to_thread(snapshot, workspace, notes)
-    guard = await asyncio.to_thread(Guard, workspace) if confined else None
+    guard = await asyncio.to_thread(guard_for, workspace) if confined else None
     with TemporaryDirectory(prefix="loom-", ignore_cleanup_errors=True) as scratch:
         launch = await asyncio.to_thread(
             launching.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
@@ -79,6 +79,16 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         *(f"[{note}]" for note in notes),
     ]
     return Output(text="\n".join(filter(None, lines)), failed=ended.status != 0, edits=edits)
+
+
+def guard_for(workspace: Workspace) -> Guard | None:
+    reach = workspace.reach
+    if reach.checkout:
+        return None
+    guard = Guard(reach.root, reach.team, reach.private, also=workspace.source_paths)
+    # The mounts and the guard must go by the same look at the disk.
+    workspace.git_paths = tuple(guard.git.protected)
+    return guard
 
 
 def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
