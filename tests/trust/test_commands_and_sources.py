@@ -45,9 +45,9 @@ def test_projects_inside_and_around_are_covered(cast, runs_in):
     lay_out(cast.root, {"web/AGENTS.md": "quince"})
     (cast.root / "AGENTS.md").unlink()
     (cast.root / "AGENTS.md").symlink_to("web/AGENTS.md")
-    inner = projects.register(cast.approver, str(cast.root / "web")).project.pk
+    inner = projects.register(cast.admin, str(cast.root / "web")).project.pk
     cast.decide("follow")
-    decisions.decide(cast.approver, inner, Choice.FOLLOW, digest=assess(inner).offer.digest)
+    decisions.decide(cast.admin, inner, Choice.FOLLOW, digest=assess(inner).offer.digest)
     with commands_may_write(cast.id if runs_in == "outer" else inner):
         lay_out(cast.root, {"web/AGENTS.md": "sloe"})
     assert [notes_of(cast.id), notes_of(inner)] == [None, None]
