@@ -13,6 +13,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
 
 from loomweb import __version__
+from loomweb.accounts.api import router as accounts
 from loomweb.accounts.api_auth import Bearer, Cookie
 from loomweb.base.errors import Refusal
 from loomweb.chat.web.api import router as chats
@@ -46,6 +47,7 @@ api = NinjaAPI(
 )
 api.add_router("", trust)
 api.add_router("", chats)
+api.add_router("", accounts)
 
 
 @api.exception_handler(Refusal)
@@ -63,6 +65,8 @@ def misfit(request: HttpRequest, error: ValidationError) -> HttpResponse:
     def described(fault: dict[str, Any]) -> str:
         place, *path = [part for i, part in enumerate(fault["loc"]) if (i, part) != (1, "body")]
         value: Any = request.GET
+        if request.path.endswith("/git-tokens"):  # what was sent is never repeated
+            return f"{'.'.join(map(str, path)) or place}: {fault['msg']}"
         with suppress(ValueError, LookupError, TypeError):
             value = json.loads(request.body) if place == "body" else value
             for key in path:

@@ -28,6 +28,7 @@ TEAM_SERVER = bool(PUBLIC_URL)
 PROJECT_ROOTS = [
     environment.real_path(path) for path in environment.listed("LOOMWEB_PROJECT_ROOTS")
 ]
+GIT_HOSTS = environment.git_hosts("LOOMWEB_GIT_HOSTS")
 DATABASE_URL = os.environ.get("LOOMWEB_DATABASE_URL", "")
 REDIS_URL = os.environ.get("LOOMWEB_REDIS_URL", "")
 OIDC_ISSUER = os.environ.get("LOOMWEB_OIDC_ISSUER", "")

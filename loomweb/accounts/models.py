@@ -1,4 +1,4 @@
-"""Secrets that sign a person in. Only their hashes are stored."""
+"""What signs a person in, of which only hashes are stored, and what they keep here."""
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -33,3 +33,31 @@ class Attempt(models.Model):
     name = models.CharField(max_length=64, db_index=True)  # hashed: people type passwords there
     address = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+
+class Secret(models.Model):
+    """A value that Loomweb uses for one person. vault.py encrypts it."""
+
+    class Kind(models.TextChoices):
+        GIT = "git"
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="secrets")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=300)  # what it is bound to, such as a host
+    login = models.CharField(max_length=150, blank=True)  # the user name that goes with it
+    encrypted = models.TextField()
+    saved = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["kind", "name"]
+        constraints = [
+            models.UniqueConstraint(fields=["user", "kind", "name"], name="one_secret_each")
+        ]
+
+
+class CommitIdentity(models.Model):
+    """A person types these freely, so nothing may be granted by them."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=150, blank=True)
+    email = models.CharField(max_length=254, blank=True)

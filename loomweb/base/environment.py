@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from loomweb.base.errors import BadInput
+from loomweb.base.git_addresses import git_host
 
 
 def listed(name: str, default: str = "") -> list[str]:
@@ -35,6 +36,13 @@ def domains(name: str) -> list[str]:
                 f"{name} holds {domain!r}: give whole domains, as in example.com,example.org"
             )
     return found
+
+
+def git_hosts(name: str) -> list[str]:
+    try:
+        return [git_host(host) for host in listed(name)]
+    except BadInput as error:
+        raise BadInput(f"{name} is malformed: {error}") from None
 
 
 def require_cluster_extra(module: str, setting: str) -> None:

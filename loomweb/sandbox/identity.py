@@ -20,9 +20,16 @@ class Identity(NamedTuple):
 
 
 def identity_of(reach: Reach) -> Identity:
-    identity = {"name": reach.author, "email": f"{reach.author}@localhost"}
-    for key in () if reach.team or not shutil.which("git") else list(identity):
-        asked = ["git", "config", "--global", "--includes", f"user.{key}"]
-        found = subprocess.run(asked, capture_output=True, text=True, errors="replace", cwd="/")
-        identity[key] = found.stdout.strip() or identity[key]
-    return Identity(**identity)
+    """From the Account page, else a personal server's git configuration, else the username."""
+    return Identity(
+        reach.commit_name or configured(reach, "user.name") or reach.author,
+        reach.commit_email or configured(reach, "user.email") or f"{reach.author}@localhost",
+    )
+
+
+def configured(reach: Reach, key: str) -> str:
+    if reach.team or not shutil.which("git"):
+        return ""
+    asked = ["git", "config", "--global", "--includes", key]
+    found = subprocess.run(asked, capture_output=True, text=True, errors="replace", cwd="/")
+    return found.stdout.strip()

@@ -35,6 +35,8 @@ class Reach:
     # In place: the repository that `root` is one package of, if the chat's person may read it all.
     repository: Path | None = None
     chat: str = "chat"  # its id, which tells its snapshots from those of the project's other chats
+    commit_name: str = ""  # these two are from the Account page
+    commit_email: str = ""
 
     @property
     def out_of_reach(self) -> Prefixes:

@@ -6,10 +6,11 @@ from django.http import HttpRequest
 from ninja import Router, Schema, Status
 
 from loomweb.accounts.credentials import person, require_admin, user_named
+from loomweb.base.errors import BadInput
 from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.scan import described
 from loomweb.trust.access import project_for, projects_of, refuse_auditor
-from loomweb.trust.actions import decisions, moving, projects, rules
+from loomweb.trust.actions import cloning, decisions, moving, projects, rules
 from loomweb.trust.mirror import Assessment, assess
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
@@ -25,6 +26,7 @@ class ProjectOut(Schema):
     state: TrustState
     required_approvals: int
     skill_dirs: list[str]
+    remote: str
     warning: str = ""
 
 
@@ -62,6 +64,11 @@ class MemberOut(Schema):
 
 class PathIn(Schema):
     path: str
+
+
+class ProjectIn(Schema):
+    path: str | None = None
+    url: str | None = None
 
 
 class SettingsIn(Schema):
@@ -116,8 +123,13 @@ def list_projects(request: HttpRequest) -> list[ProjectOut]:
 
 
 @router.post("/projects", response=ProjectOut)
-def register_project(request: HttpRequest, body: PathIn) -> ProjectOut:
-    return presented(projects.register(person(request), body.path))
+def register_project(request: HttpRequest, body: ProjectIn) -> ProjectOut:
+    """Give a `path` on the server, or a `url` to clone. It answers once the clone is there."""
+    if body.path is not None and body.url is None:
+        return presented(projects.register(person(request), body.path))
+    if body.url is not None and body.path is None:
+        return presented(assess(cloning.clone(person(request), body.url).pk))
+    raise BadInput("give either a path or a url")
 
 
 @router.get("/projects/{int:project_id}", response=ProjectOut)

@@ -61,6 +61,7 @@ class Project(models.Model):
     name = models.CharField(max_length=255)
     skill_dirs = models.JSONField(default=default_skill_dirs)
     required_approvals = models.PositiveSmallIntegerField(default=1)  # a path rule can raise it
+    remote = models.CharField(max_length=2100, blank=True, default="")  # a URL, with no password
     refused = models.BooleanField(default=False)  # the decision `never`
     follower = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     # The row outlives removal, so that adding the path again sheds no setting and no history.

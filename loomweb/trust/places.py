@@ -10,10 +10,15 @@ from loomweb.base.paths import real, require_directory, tidied, typed_path
 from loomweb.base.text import storable
 
 SUGGESTIONS = 20
+UNFINISHED = ".loomweb-clone-"  # how the name of a clone starts until it is whole
 
 
 def server_folders() -> list[Path]:
     return [folder for folder in (settings.DATA, settings.LOOM_HOME) if folder]
+
+
+def relays_of(project_id: int) -> Path:
+    return Path(settings.DATA, "remotes", str(project_id))
 
 
 def within_roots(path: Path) -> bool:
@@ -32,7 +37,7 @@ def project_path(typed: str) -> Path:
             ", ".join(map(str, settings.PROJECT_ROOTS)) or "LOOMWEB_PROJECT_ROOTS, which is unset"
         )
         raise NotAllowed(f"{tidied(typed)} is outside this server's project folders: {roots}")
-    if any(map(path.is_relative_to, server_folders())):
+    if any(map(path.is_relative_to, server_folders())) or f"/{UNFINISHED}" in str(path).lower():
         raise BadInput(f"{path} holds Loomweb's own files, and cannot be a project")
     return require_directory(path)
 
@@ -46,7 +51,7 @@ def completions(typed: str, hidden: list[Path]) -> list[str]:
         return []
     if not within_roots(folder):
         return [f"{root}/" for root in settings.PROJECT_ROOTS if f"{root}/".startswith(text)]
-    if any(map(folder.is_relative_to, hidden + server_folders())):
+    if any(map(folder.is_relative_to, hidden + server_folders())) or UNFINISHED in str(folder):
         return []
     try:
         names = sorted(os.listdir(folder), key=str.lower)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from loomweb.accounts.git_settings import commit_identity
 from loomweb.base.errors import NotAllowed
 from loomweb.base.paths import real
 from loomweb.chat import queries
@@ -35,6 +36,7 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
 def reach_of(chat: Chat) -> Reach:
     repository = None if chat.checkout else repository_of(chat)
     added = [Path(folder) for folder in chat.added_dirs]
+    commit_name, commit_email = commit_identity(chat.author_id)
     return Reach(
         root=chat.root,
         snapshots=snapshots_of(chat.project_id),
@@ -43,6 +45,8 @@ def reach_of(chat: Chat) -> Reach:
         private=private_paths(chat),
         toolchains=tuple(settings.TOOLCHAINS),
         author=chat.author.username,
+        commit_name=commit_name,
+        commit_email=commit_email,
         team=settings.TEAM_SERVER,
         unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
         checkout=chat.checkout.top if chat.checkout else None,

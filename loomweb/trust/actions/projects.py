@@ -43,15 +43,18 @@ def register(user: User, typed: str) -> Assessment:
     return assess(project.pk)
 
 
-def added(user: User, path: Path) -> Project:
+def added(user: User, path: Path, remote: str = "") -> Project:
     require_free(user, path)
     defaults = {"removed": False, "name": path.name or str(path)}
-    project, is_new = Project.with_removed.update_or_create(path=str(path), defaults=defaults)
+    cloned = {"remote": remote} if remote else {}
+    project, is_new = Project.with_removed.update_or_create(
+        path=str(path), defaults=defaults | cloned
+    )
     if not is_new:
         kind = Decision.RESTORE if user.is_superuser or was_in(user, path) else Decision.TAKE_OVER
         project.decisions.create(kind=kind, actor=user.username)
     project.memberships.create(user=user, role=Role.APPROVER)
-    record("project.added", actor=user.username, project=project.path)
+    record("project.added", actor=user.username, project=project.path, digests=(), **cloned)
     announce(project.pk)
     return project
 
@@ -63,6 +66,11 @@ def require_free(user: User, path: Path, moving: int = 0) -> None:
         require_admin(user, f"add {path}, since it overlaps another project")
     if removed_by_an_admin(path):
         require_admin(user, f"add {path} again, since an admin removed it")
+    # Such a folder holds what someone's token fetched.
+    for project in Project.with_removed.filter(removed=True).exclude(remote=""):
+        overlaps = path.is_relative_to(project.root) or project.root.is_relative_to(path)
+        if overlaps and not project.missing and not was_in(user, project.root):
+            require_admin(user, f"add {path}, since it holds a clone that others made")
 
 
 def removal_of(path: Path) -> Record | None:
