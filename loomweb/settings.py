@@ -114,7 +114,11 @@ TEMPLATES = [
                 "loomweb.accounts.context.header",
                 "loomweb.trust.inbox.header",
             ],
-            "builtins": ["django.templatetags.static", "loomweb.rendering.tags"],
+            "builtins": [
+                "django.templatetags.static",
+                "loomweb.rendering.tags",
+                "loomweb.chat.web.tags",
+            ],
         },
     }
 ]

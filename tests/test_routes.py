@@ -60,6 +60,7 @@ ANSWERS = {
     f"POST {PROJECT}/chats": "in 404 302 302 404 403",
     "GET chats/<uuid:chat_id>": "in 404 200 200 404 404",
     "GET chats/<uuid:chat_id>/before/<int:before>": "in 404 200 200 404 404",
+    "GET chats/<uuid:chat_id>/changes": "in 404 403 200 404 404",
     "GET admin/": AUDIT,
     "GET admin/login/": "in 403 403 403 302 302",
     "POST admin/verify/": AUDIT,

@@ -40,7 +40,9 @@ class Notice(Event):
     type: Literal["notice"] = "notice"
     text: str
     # `output` is a command's, and so is `private`, which only the chat's author may read.
-    kind: Literal["info", "warning", "error", "output", "private", "context", "retry"] = "info"
+    kind: Literal["info", "warning", "error", "output", "private", "context", "retry", "diff"] = (
+        "info"
+    )
     link: str = ""  # a page of Loomweb's
     rows: tuple[tuple[str, str], ...] = ()  # the text as terms and meanings, for a page to lay out
 

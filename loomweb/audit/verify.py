@@ -26,7 +26,7 @@ class Broken(Exception):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ChainReport:
     records: int
     head: str  # the last sound record's number and seal
     fault: str = ""
@@ -44,7 +44,7 @@ def each(rows: QuerySet[M], size: int = BATCH) -> Iterator[M]:
     return (row for batch in in_batches(rows, size) for row in batch)
 
 
-def verify(earlier_head: str = "") -> Verdict:
+def verify(earlier_head: str = "") -> ChainReport:
     """`earlier_head` is a head from an earlier check, which the chain must still hold."""
     head = HEAD.fullmatch(earlier_head.strip())
     if earlier_head.strip() and not head:
@@ -60,8 +60,8 @@ def verify(earlier_head: str = "") -> Verdict:
             raise Broken(f"the records after {number} were cut off: there were {head[1]}")
         check_versions(keys, at_least=versions)
     except Broken as fault:
-        return Verdict(number, f"{number}:{seal}", str(fault))
-    return Verdict(number, f"{number}:{seal}" if number else "")
+        return ChainReport(number, f"{number}:{seal}", str(fault))
+    return ChainReport(number, f"{number}:{seal}" if number else "")
 
 
 def key_of(row: Record | Version, name: str, keys: dict[str, Key]) -> Key:

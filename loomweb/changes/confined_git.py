@@ -39,6 +39,7 @@ class ConfinedGit:
     read: tuple[Path, ...] = ()
     write: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def command(self, *words: str) -> list[str]:
@@ -48,6 +49,7 @@ class ConfinedGit:
         return [*launching.confiner()[1](mounts, self.folder, False), *words]
 
     def variables(self) -> dict[str, str]:
+        settings = SETTINGS | dict(self.settings)
         variables = {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": "/tmp",
@@ -56,9 +58,9 @@ class ConfinedGit:
             "GIT_EDITOR": "true",
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_LITERAL_PATHSPECS": "1",
-            "GIT_CONFIG_COUNT": str(len(SETTINGS)),
+            "GIT_CONFIG_COUNT": str(len(settings)),
         }
-        for number, (key, value) in enumerate(SETTINGS.items()):
+        for number, (key, value) in enumerate(settings.items()):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return variables | dict(self.environment)
 

@@ -87,6 +87,9 @@ class Snapshots:
             before = before or self.take()
             replace_file(self.start, json.dumps([before.tree, sorted(before.unseen)]).encode())
 
+    def tree_at_start(self) -> str:
+        return str(json.loads(self.start.read_bytes())[0]) if self.start.exists() else ""
+
     def since_start(self) -> list[Edit]:
         """All that differs from the moment before the chat's first change, whoever changed it."""
         if not self.start.exists():

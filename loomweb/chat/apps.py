@@ -7,6 +7,7 @@ class ChatConfig(AppConfig):
     name = "loomweb.chat"
 
     def ready(self) -> None:
-        # Both register their functions as they are imported.
+        # These register their functions as they are imported.
         import_module("loomweb.chat.commands")
+        import_module("loomweb.chat.git_commands")
         import_module("loomweb.chat.receivers")

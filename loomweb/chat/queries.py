@@ -78,7 +78,11 @@ def projects_without(user_id: int) -> Texts:
 
 @prepared
 def others_running(project_id: int, user_id: int) -> Texts:
-    """The other people who have a turn open in the project."""
+    """The other people who have a turn open in the project's own directory."""
     busy = Chat.objects.filter(project=project_id, state__in=[TurnState.RUNNING, TurnState.WAITING])
-    names = busy.exclude(author=user_id).values_list("author__username", flat=True)
+    names = (
+        busy.filter(checkout=None)
+        .exclude(author=user_id)
+        .values_list("author__username", flat=True)
+    )
     return names.order_by("author__username").distinct()

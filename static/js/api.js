@@ -9,6 +9,6 @@ export async function api(method, path, body) {
     throw new Error("Loomweb does not answer. Check that it is running, then try again.");
   });
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(answer?.detail ?? `Loomweb answered ${response.status}.`);
+  if (!response.ok) throw new Error(answer?.detail ?? `Loomweb answered ${response.status}.`, { cause: response.status });
   return answer;
 }

@@ -22,7 +22,7 @@ SHOWN_WIDTH = 200
 
 
 @dataclass(frozen=True)
-class Repair:
+class NearMiss:
     splice: Splice
     line: int
     missed_by: str
@@ -47,7 +47,7 @@ def squeezed(lines: list[str]) -> str:
     return straight("\n".join([line.strip(BLANKS) for line in lines]))
 
 
-def repaired(text: str, old: str, new: str) -> Repair | None:
+def repaired(text: str, old: str, new: str) -> NearMiss | None:
     """Only if exactly one place fits, once quotes and the blanks around lines are set aside."""
     if not old.strip() or max(old.count("\n"), new.count("\n")) > MOST_PIECES:
         return None
@@ -63,7 +63,7 @@ def repaired(text: str, old: str, new: str) -> Repair | None:
         if (requoted := with_quotes_of(real, old, new)) is None:
             return None
         splice = Splice(start, start + len(old), requoted)
-        return Repair(splice, text.count("\n", 0, start) + 1, "the shape of its quotes")
+        return NearMiss(splice, text.count("\n", 0, start) + 1, "the shape of its quotes")
     places, wanted = f"\n{squeezed(lines)}\n", before + squeezed(typed) + after
     if (at := places.find(wanted)) < 0 or places.find(wanted, at + 1) >= 0:
         return None
@@ -79,7 +79,7 @@ def repaired(text: str, old: str, new: str) -> Repair | None:
 
 def refitted(
     lines: list[str], first: int, outside: tuple[int, int], old: str, new: str
-) -> Repair | None:
+) -> NearMiss | None:
     """`outside` is how much of the first and last line's text lies before and after the match."""
     typed, (head, tail) = old.split("\n"), outside
     real = lines[first : first + len(typed)]
@@ -104,7 +104,7 @@ def refitted(
     missed_by = "indentation or trailing blanks"
     if old != "\n".join(typed):
         missed_by += " and its quotes"
-    return Repair(Splice(start, start + len("\n".join(real)), text), first + 1, missed_by)
+    return NearMiss(Splice(start, start + len("\n".join(real)), text), first + 1, missed_by)
 
 
 def with_quotes_of(real: str, old: str, new: str) -> str | None:

@@ -12,7 +12,7 @@ from loomweb.agent.toolbox import Tools
 MOST_REPAIRS_LISTED = 12
 
 
-class Conflict(Exception):
+class GivenTwice(Exception):
     """One parameter was given twice, under two names and with two values."""
 
 
@@ -30,7 +30,7 @@ def repaired(call: ToolCall, tools: Tools) -> ToolCall:
         )
         repair.rename_parameters()
         repair.convert()
-    except Conflict as conflict:
+    except GivenTwice as conflict:
         return call.model_copy(update={"name": name, "malformed": str(conflict)})
     arguments = Fitting(repair.schema, repair.notes).fields(repair.arguments, repair.schema)
     notes = dict.fromkeys(note[:100] for note in (*call.repairs, *repair.notes))
@@ -113,5 +113,5 @@ class Repair:
             if (present := self.arguments.get(name)) is None:
                 self.arguments[name] = value
             elif value is not None and str(value) != str(present):
-                raise Conflict(f"{name} and {key} differ: give only {name}")
+                raise GivenTwice(f"{name} and {key} differ: give only {name}")
         self.notes.append(note)

@@ -87,11 +87,11 @@ class NotACall(Exception):
     """The text only shows something, however it goes on."""
 
 
-class Unreadable(Exception):
+class BrokenCall(Exception):
     """The text is a broken call, or one that is not yet whole."""
 
 
-class Unfinished(Unreadable):
+class Unfinished(BrokenCall):
     """The text ends inside its JSON."""
 
 
@@ -121,7 +121,7 @@ class Reader:
             is_debris = self.is_tagged and not filler[0] and self.text.startswith(("}", "<"), start)
             try:
                 self.calls += self.next_calls(bool(filler["start"]) or is_debris or not self.calls)
-            except Unreadable as error:
+            except BrokenCall as error:
                 return [self.broken(error)]  # the others may depend on it, so none of them runs
 
     def take(self, pattern: regex.Pattern[str]) -> regex.Match[str] | None:
@@ -139,12 +139,12 @@ class Reader:
             call = call_from("", head["element"], self.arguments())
             self.take(SPACE)
             if not self.text.startswith(end := f"</{call.name}>", self.position):
-                raise Unreadable(f"{end} is missing")
+                raise BrokenCall(f"{end} is missing")
             self.position += len(end)
             return [call]
         may_yet_be_one = not self.is_whole and len(self.text) - self.position < LONGEST_HEAD
         if is_expected or may_yet_be_one:
-            raise Unreadable("it is in no known format")
+            raise BrokenCall("it is in no known format")
         raise NotACall
 
     def json(self) -> Any:
@@ -154,10 +154,10 @@ class Reader:
             )
         except json.JSONDecodeError as error:
             self.position = len(self.text) if error.msg.startswith("Unterminated") else error.pos
-            kind = Unfinished if self.position == len(self.text) else Unreadable
+            kind = Unfinished if self.position == len(self.text) else BrokenCall
             raise kind(f"it is not valid JSON: {error}") from error
         except (ValueError, RecursionError) as error:
-            raise Unreadable("its JSON is nested too deeply, or has too long a number") from error
+            raise BrokenCall("its JSON is nested too deeply, or has too long a number") from error
         return value
 
     def arguments(self) -> Any:
@@ -168,10 +168,10 @@ class Reader:
             key, closing = found["key"], f"</{found['tag']}>"
             if (end := self.text.find(closing, self.position)) < 0:
                 self.position = len(self.text)
-                raise Unreadable(f"{closing} is missing after {key}")
+                raise BrokenCall(f"{closing} is missing after {key}")
             value, self.position = self.text[self.position : end], end + len(closing)
             if key in arguments or "\n<parameter=" in value:
-                raise Unreadable(f"{key} must be given once, and end with {closing}")
+                raise BrokenCall(f"{key} must be given once, and end with {closing}")
             # A value on lines of its own does not include the line breaks around it.
             arguments[key] = value[1:].removesuffix("\n") if value.startswith("\n") else value
         return arguments
@@ -185,7 +185,7 @@ class Reader:
                 return self.calls_in(fields[key])
         name_key = next((key for key in NAME_KEYS if isinstance(fields.get(key), str)), None)
         if name_key is None:
-            raise Unreadable("it names no tool") if self.is_tagged else NotACall
+            raise BrokenCall("it names no tool") if self.is_tagged else NotACall
         name = fields.pop(name_key)
         rest = {key: value for key, value in fields.items() if key not in LABEL_KEYS}
         is_nested = len(rest) == 1 and next(iter(rest)) in ARGUMENT_KEYS
@@ -197,7 +197,7 @@ class Reader:
             raise NotACall
         return [call_from("", name, arguments)]
 
-    def broken(self, error: Unreadable) -> Call:
+    def broken(self, error: BrokenCall) -> Call:
         found = ANY_NAME.search(self.text)
         name = found["name"] if found else ""
         if PROSE_AFTER.search(self.text, self.position):

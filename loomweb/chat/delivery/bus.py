@@ -28,7 +28,7 @@ def user_topic(user_id: int) -> str:
     return f"user.{user_id}"
 
 
-class Link(Protocol):
+class ClusterLink(Protocol):
     def forward(self, topic: str, news: News) -> None: ...
 
     async def join(self, topic: str) -> None: ...
@@ -40,7 +40,7 @@ class Bus:
     def __init__(self) -> None:
         self.listeners: dict[str, list[Listener]] = {}
         self.loop: asyncio.AbstractEventLoop | None = None
-        self.link: Link | None = None
+        self.link: ClusterLink | None = None
 
     def deliver(self, topic: str, news: News) -> None:
         for listener in self.listeners.get(topic, ()):

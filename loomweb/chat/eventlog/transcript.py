@@ -27,6 +27,8 @@ def paragraphs(event: events.Event) -> Iterator[str]:
             yield from ("## Loom", contained(event.text))
         case events.Notice(kind="output" | "private"):
             yield fenced(event.text)
+        case events.Notice(kind="diff"):
+            yield fenced(event.text, "diff")
         case events.Notice():
             yield f"> {inline(event.text)}"
         case events.ToolCall():

@@ -79,6 +79,7 @@ def line_of(chat: Chat) -> ChatLine:
 def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     plain = ("shared", "read_only", "switched_off", "added_dirs", "grants", "asking", "last_seq")
     queue = queries.queue_of(chat.id) if is_author else []
+    others = [] if chat.checkout else queries.others_running(chat.project_id, chat.author_id)
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
@@ -87,7 +88,7 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
         effort=chat.effort,
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],
-        others_running=queries.others_running(chat.project_id, chat.author_id),
+        others_running=others,
     )
 
 

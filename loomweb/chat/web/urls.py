@@ -3,6 +3,7 @@ from typing import Any
 from django.urls import path
 
 from loomweb.chat.web import model_views, views
+from loomweb.chat.web.changes_panel import changes_panel
 from loomweb.chat.web.sockets.chat import ChatSocket
 from loomweb.chat.web.sockets.page import PageSocket
 from loomweb.chat.web.sockets.updates import UpdatesSocket
@@ -12,6 +13,7 @@ urlpatterns = [
     path("projects/<int:project_id>/chats", views.new_chat, name="new-chat"),
     path("chats/<uuid:chat_id>", views.chat_page, name="chat"),
     path("chats/<uuid:chat_id>/before/<int:before>", views.older_events, name="older-events"),
+    path("chats/<uuid:chat_id>/changes", changes_panel, name="changes"),
     path("models", model_views.models_page, name="models"),
     path("models/download", model_views.download, name="download-model"),
 ]

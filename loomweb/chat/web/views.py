@@ -46,7 +46,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def new_chat(request: HttpRequest, project_id: int) -> HttpResponse:
-    return redirect(actions.create_chat(person(request), project_id))
+    return redirect(actions.create_chat(person(request), project_id, "checkout" in request.POST))
 
 
 def page_of(chat: Chat, before: int, is_author: bool) -> list[dict[str, object]]:

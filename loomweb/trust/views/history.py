@@ -24,7 +24,7 @@ from loomweb.trust.views.review import assessment_for
 
 
 @dataclass(frozen=True)
-class Version:
+class VersionLine:
     digest: str
     approved: datetime | None  # when it first was
     has_approvals: bool
@@ -45,7 +45,9 @@ def history_page(request: HttpRequest, project_id: int) -> HttpResponse:
     )
 
 
-def versions_of(assessment: Assessment, path: str, since: datetime = BEGINNING) -> list[Version]:
+def versions_of(
+    assessment: Assessment, path: str, since: datetime = BEGINNING
+) -> list[VersionLine]:
     """Newest first."""
     approvals = assessment.project.approvals.filter(path=path, at__gte=since)
     live = set(approvals.filter(voided=False).values_list("digest", flat=True))
@@ -56,7 +58,7 @@ def versions_of(assessment: Assessment, path: str, since: datetime = BEGINNING) 
     first |= {digest: None for digest in offered if digest not in first}
     standing, withdrawals = assessment.tally.standing, withdrawals_in(assessment.project, since)
     return [
-        Version(d, at, d in live, d in offered, d in standing, withdrawals.get(d))
+        VersionLine(d, at, d in live, d in offered, d in standing, withdrawals.get(d))
         for d, at in reversed(first.items())
     ]
 

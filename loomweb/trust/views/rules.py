@@ -21,7 +21,7 @@ from loomweb.trust.tally import offer_of
 
 
 @dataclass
-class Reach:
+class RuleCoverage:
     """What a rule covers, less what a more specific one takes from it."""
 
     rule: PathRule
@@ -38,9 +38,9 @@ class Reach:
         return os.path.exists(self.rule.path)
 
 
-def reach_of_rules() -> list[Reach]:
+def reach_of_rules() -> list[RuleCoverage]:
     rules = sorted(all_rules(), key=lambda rule: -rule.path.rstrip("/").count("/"))
-    reach = {rule: Reach(rule) for rule in rules}
+    reach = {rule: RuleCoverage(rule) for rule in rules}
     for project in Project.objects.all():
         if rule := most_specific(rules, project.path):
             reach[rule].projects.append(project)

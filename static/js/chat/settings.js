@@ -1,4 +1,5 @@
 // The chat's heading and its settings.
+import { api } from "../api.js";
 import { byId, element, saved } from "../dom.js";
 import { setTitle } from "../updates.js";
 import { chat, fork, request, showError, watch } from "./store.js";
@@ -53,10 +54,22 @@ byId("rename").onsubmit = async (event) => {
 
 byId("fork").onclick = () => fork();
 
-byId("delete").onclick = async () => {
-  if (!confirm("Delete this chat and its JSONL file? The audit keeps its records.")) return;
-  if ((await request("DELETE", "")) !== undefined) location.assign("/");
+async function remove(query = "") {
+  try {
+    await api("DELETE", `/chats/${chat.id}${query}`);
+    location.assign("/");
+  } catch ({ message, cause }) {
+    if (cause !== 409) showError(message);
+    else if (confirm(`${message} Delete it all the same?`)) await remove("?discard=true");
+  }
+}
+
+byId("delete").onclick = () => {
+  const checkout = chat.state.branch && ", its checkout with any ignored files there,";
+  if (confirm(`Delete this chat${checkout} and its JSONL file? The audit keeps its records.`)) remove();
 };
+
+byId("show-changes").onclick = async () => (await import("./changes.js")).open();
 
 byId("notify").checked = Boolean(saved.get("notify"));
 byId("notify").onchange = async ({ target }) => {

@@ -1,0 +1,163 @@
+import pytest
+
+from tests.support.files import lay_out, skill_files
+from tests.support.git import commit, git
+from tests.support.server import of_type, text_of
+
+pytestmark = pytest.mark.usefixtures("sandboxed")
+
+MANY = "mkdir -p .venv/lib; for n in $(seq 60); do echo $n >.venv/lib/$n; done"
+
+
+@pytest.fixture
+def chat_in(server, root):
+    commit(root, {"AGENTS.md": "quince", "a.txt": "old\n", "b.txt": "old\n"})
+    project = server.owner.register(root)
+    server.owner.decide(project)
+    return lambda checkout=True: server.owner.new_chat(project, checkout=checkout)
+
+
+def said(chat, command):
+    return text_of(chat.turn(command), "notice")
+
+
+def files_in(folder, revision="HEAD"):
+    return git(folder, "show", "--name-only", "--format=", revision).split("\n")
+
+
+@pytest.mark.parametrize("checkout", [True, False])
+def test_diff_shows_the_whole_chat_with_own_edits_first_and_a_large_folder_as_a_line(
+    chat_in, use, checkout
+):
+    chat = chat_in(checkout)
+    assert "Nothing differs" in said(chat, "/diff")
+    use(chat, "write_file", path="z.txt", content="new\n")
+    use(chat, "bash", command=f"git add z.txt; git commit -qm z; rm b.txt; {MANY}")
+    chat.turn("/clear")
+    (chat.root / "a.txt").write_text("mine\n")
+    listing, diff = (notice["text"] for notice in of_type(chat.turn("/diff"), "notice"))
+    assert [" ".join(line.split()) for line in listing.splitlines()] == [
+        "Edited by the agent",
+        "added z.txt",
+        "Changed by its commands",
+        "deleted b.txt",
+        "added .venv/ (60 files)",
+        "Other changes",
+        "modified a.txt",
+    ]
+    assert "+new" in diff and "-old\n+mine" in diff and ".venv" not in diff
+
+
+def test_no_git_command_names_an_item_that_is_not_approved(chat_in, root):
+    chat = chat_in()
+    lay_out(chat.root, skill_files("hemlock", "poison"))
+    commit(root, skill_files("hemlock", "other poison"))
+    told = [said(chat, command) for command in ("/diff", "/update", "/commit x", "/update")]
+    assert "1 instruction file" in told[0] and "Nothing was merged" in told[1]
+    assert "conflicts in (an instruction file)" in told[3]
+    assert not any("hemlock" in text or "poison" in text for text in told)
+
+
+def test_a_commit_takes_a_checkouts_changes_but_no_large_new_folder(chat_in, use):
+    chat = chat_in()
+    assert "nothing to commit" in said(chat, "/commit Nothing")
+    use(chat, "bash", command=f"echo new >a.txt; rm b.txt; touch './-é *'; {MANY}")
+    assert "Give the commit a message" in said(chat, "/commit")
+    told = said(chat, "/commit --amend $(x)\n\nWhy it is so")
+    assert "Committed 3 files" in told and "60 new files in .venv/" in told
+    assert git(chat.root, "log", "-1", "--format=%B") == "--amend $(x)\n\nWhy it is so"
+    assert git(chat.root, "status", "--porcelain") == "?? .venv/"
+
+
+def test_in_place_a_commit_leaves_out_what_others_have_changed(chat_in, use, root):
+    mine, theirs = chat_in(False), chat_in(False)
+    use(mine, "bash", command="echo mine >a.txt; echo mine >new.txt")
+    use(theirs, "bash", command="echo unfinished >b.txt; git add b.txt")
+    assert "Left out 1 file that this chat did not change" in said(mine, "/commit Mine")
+    assert files_in(root) == ["a.txt", "new.txt"]
+    assert git(root, "status", "--porcelain") == "M  b.txt"
+
+
+def test_a_checkouts_configuration_runs_nothing_outside_the_sandbox(chat_in, use, root, tmp_path):
+    chat, mark = chat_in(), tmp_path / "mark"
+    settings = "".join(
+        f"git config {key} 'touch {mark}; cat'; " for key in ("filter.x.clean", "core.fsmonitor")
+    )
+    use(chat, "bash", command=f"{settings} echo '* filter=x' >.gitattributes; echo new >a.txt")
+    commit(root, {"c.txt": "theirs"})
+    told = [said(chat, command) for command in ("/diff", "/commit x", "/update", "/deliver")]
+    assert "now has" in told[-1] and not mark.exists()
+
+
+def test_update_merges_the_projects_commits_and_they_are_not_the_chats_changes(chat_in, use, root):
+    chat = chat_in()
+    assert "no new commits" in said(chat, "/update")
+    use(chat, "bash", command="echo mine >a.txt; git commit -qam mine; echo draft >d.txt")
+    commit(root, {"b.txt": "theirs\n"})
+    assert "Brought in 1 commit" in said(chat, "/update")
+    assert (chat.root / "b.txt").read_text() == "theirs\n"
+    diff = said(chat, "/diff")
+    assert "a.txt" in diff and "d.txt" in diff and "b.txt" not in diff
+
+
+def test_update_overwrites_no_edit_and_a_conflict_is_not_committed(chat_in, use, root):
+    chat = chat_in()
+    use(chat, "write_file", path="a.txt", content="mine\n")
+    commit(root, {"a.txt": "theirs\n"})
+    assert "Nothing was merged" in said(chat, "/update")
+    assert (chat.root / "a.txt").read_text() == "mine\n"
+    chat.turn("/commit Mine")
+    assert "conflicts in a.txt" in said(chat, "/update")
+    assert "conflicts are left in a.txt" in said(chat, "/commit Too early")
+    assert "still open" in said(chat, "/update")
+    (chat.root / "a.txt").write_text("mine\n")
+    assert "Committed" in said(chat, "/commit Merge")
+    assert len(git(chat.root, "log", "-1", "--format=%P").split()) == 2
+
+
+def test_deliver_gives_the_project_the_branch_and_replaces_only_the_chats_own_commits(
+    server, chat_in, use, root
+):
+    chat = chat_in()
+    assert "no commit of its own" in said(chat, "/deliver")
+    use(chat, "bash", command="echo 1 >a.txt; git commit -qam one; touch draft")
+    assert "leaves out uncommitted changes to 1 file" in said(chat, "/deliver")
+    assert git(root, "show", f"{chat.branch}:a.txt") == "1"
+    assert git(root, "status", "-sb") == "## main" and "now has" in said(chat, "/deliver")
+
+    use(chat, "bash", command="rm draft; git commit -q --amend -m amended")
+    assert "now has" in said(chat, "/deliver")
+    git(root, "switch", "-q", chat.branch)
+    commit(root, {"b.txt": "by hand"}, "by hand")
+    git(root, "switch", "-q", "main")
+    assert "was not changed" in said(chat, "/deliver")
+    assert git(root, "log", "--format=%s", chat.branch).split("\n") == [
+        "by hand",
+        "amended",
+        "start",
+    ]
+    server.owner.api("DELETE", f"/chats/{chat.id}")  # all its work is in the project
+
+
+@pytest.mark.parametrize("command", ["/commit x", "/update", "/deliver", "/push"])
+def test_a_read_only_chat_changes_no_repository(server, chat_in, command):
+    chat = chat_in()
+    server.owner.api("PATCH", f"/chats/{chat.id}", read_only=True)
+    assert "read-only" in said(chat, command)
+
+
+def test_a_package_is_committed_from_a_checkout_and_not_in_place(server, root, use):
+    project = server.owner.register(commit(root, {"web/a.txt": "old"}) / "web")
+    assert "its own checkout" in said(server.owner.new_chat(project), "/commit x")
+    chat = server.owner.new_chat(project, checkout=True)
+    use(chat, "write_file", path="a.txt", content="new")
+    assert "Edited by the agent\n  modified  web/a.txt" in said(chat, "/diff")
+    chat.turn("/commit New")
+    chat.turn("/deliver")
+    assert files_in(root, chat.branch) == ["web/a.txt"]
+
+
+def test_a_project_with_no_repository_has_a_diff_and_says_why_it_cannot_commit(open_chat, use):
+    chat = open_chat({"a.txt": "old\n"})
+    use(chat, "write_file", path="a.txt", content="new\n")
+    assert "+new" in said(chat, "/diff") and "not in a git repository" in said(chat, "/commit x")
