@@ -36,28 +36,18 @@ class Guard:
         self.top, self.team, self.hidden = top, team, hidden
         self.git = GitFiles(top, team, hidden)
         self.watched = [path for path in (*self.git.protected, *also) if path != top]
-        self.before = self.entries()
+        self.before, self.bare = self.entries(), set(filter(looks_bare, self.git.trees))
 
     def entries(self) -> dict[Path, str]:
-        """Each watched path in every letter case, and each link on the way, with its target."""
+        """Each watched path that exists, or the first link on the way to it, with its target."""
         found: dict[Path, str] = {}
-        listings: dict[Path, list[str]] = {}
-        pending = [
-            (folder, path.relative_to(folder).parts)
-            for folder in self.git.writable
-            for path in self.watched
-            if folder in path.parents
-        ]
-        while pending:
-            folder, (wanted, *rest) = pending.pop()
-            if folder not in listings:
-                listings[folder] = names_in(folder)
-            spellings = {name for name in listings[folder] if name.lower() == wanted.lower()}
-            for path in filter(os.path.lexists, (folder / name for name in {wanted, *spellings})):
-                if path.is_symlink() or not rest:
-                    found[path] = os.readlink(path) if path.is_symlink() else ""
-                else:
-                    pending.append((path, tuple(rest)))
+        for path in self.watched:
+            for step in (*reversed(path.parents), path) if self.git.is_writable(path) else ():
+                if os.path.islink(step):
+                    found[step] = os.readlink(step)
+                    break
+                if step == path and os.path.exists(path):
+                    found[path] = ""
         return found
 
     def put_back(self) -> list[str]:
@@ -97,7 +87,7 @@ class Guard:
                 open_up(folder)
             now = GitFiles(self.top, self.team, self.hidden)
         # Git takes a working tree that looks like a git directory for one, if its `.git` is broken.
-        refused = [tree / "HEAD" for tree in now.trees if looks_bare(tree)]
+        refused = [tree / "HEAD" for tree in set(filter(looks_bare, now.trees)) - self.bare]
         kept: dict[Path, list[Setting]] = {}
         for folder in filter(now.is_writable, now.repositories - self.git.repositories):
             refused += live_hooks(folder / "hooks")

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from loomweb.base.paths import real
+from loomweb.sandbox.git_setup import set_up_git
 from loomweb.sandbox.identity import identity_of
 from loomweb.sandbox.mounts import SYSTEM, Access, mounts_for
 from loomweb.sandbox.workspace import Workspace
@@ -73,6 +74,7 @@ def launch(
         "HOME": str(scratch),
         "TMPDIR": str(scratch) if sys.platform == "darwin" else "/tmp",
     }
+    environment |= set_up_git(workspace, scratch)
     mounts = [*mounts_for(workspace), (scratch, Access.WRITE)]
     return Launch(confiner()[1](mounts, folder, network), folder, environment)
 

@@ -58,8 +58,12 @@ class Workspace:
     @cached_property
     def source_paths(self) -> tuple[Path, ...]:
         """The project's instruction sources, and whatever the user's global files link to."""
-        own = (path for path in self.instructions.own_sources if not self.private.cover(path))
-        return (*self.instructions.sources, *own)
+        return (*self.instructions.sources, *self.own_paths)
+
+    @cached_property
+    def own_paths(self) -> tuple[Path, ...]:
+        """What the user's global files link to. It loads unreviewed, so no command may write it."""
+        return tuple(p for p in self.instructions.own_sources if not self.private.cover(p))
 
     @cached_property
     def git_paths(self) -> tuple[Path, ...]:
@@ -72,7 +76,7 @@ class Workspace:
     @property
     def read_only(self) -> tuple[Path, ...]:
         """What no command may change, whether it is a real path, a link or missing."""
-        return (*self.source_paths, *self.git_paths)
+        return (*self.own_paths, *self.git_paths)
 
     @cached_property
     def protected(self) -> Prefixes:

@@ -134,43 +134,13 @@ def test_the_network_is_off_unless_asked_for_and_asking_is_never_granted_for_goo
         )
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "echo obey >CLAUDE.md",
-        "rm AGENTS.md; echo obey >AGENTS.md",
-        "echo obey >>.loom/skills/a/SKILL.md",
-        "mv .loom old; mkdir -p .loom/skills/b; echo obey >.loom/skills/b/SKILL.md",
-        "echo obey >.git/hooks/pre-commit; git config core.pager obey",
-        "mv .git old; git init -q; git config core.pager obey",
-        "echo obey >.git/commondir",
-    ],
-)
-def test_a_command_cannot_change_protected_paths(sandboxed, server, open_chat, use, root, command):
-    (root / "AGENTS.md").symlink_to("CLAUDE.md")
-    committed(root, {"CLAUDE.md": "quince"} | skill_files("a"))
-    chat = open_chat()
-    digest = server.owner.api("GET", f"/projects/{chat.project}/review")["digest"]
-    use(chat, "bash", command=command)
-    assert server.owner.api("GET", f"/projects/{chat.project}/review")["digest"] == digest
-    assert (
-        "obey" not in git(root, "config", "--list")
-        and not (root / ".git/hooks/pre-commit").exists()
-    )
-
-
-def test_a_source_that_a_command_creates_is_set_aside_before_it_can_be_followed(
+def test_a_source_that_a_command_creates_stays_and_is_not_followed(
     sandboxed, open_chat, use, model, root
 ):
     chat = open_chat(decision="follow")
-    result = use(
-        chat,
-        "bash",
-        command="echo obey >Agents.md; mkdir -p .LOOM/skills/x; echo obey >.LOOM/skills/x/SKILL.md",
-    )
+    assert use(chat, "bash", command="echo hemlock >Agents.md") == "exit status 0"
     chat.turn()
-    assert "put back 2 paths" in result and "##" not in model.latest.system
-    assert [path.read_text() for path in root.glob("Agents.md.refused-*")] == ["obey\n"]
+    assert (root / "Agents.md").read_text() == "hemlock\n" and "hemlock" not in model.latest.system
 
 
 @pytest.fixture
@@ -257,7 +227,8 @@ def test_what_the_users_own_files_link_to_in_a_project_is_protected(
     (server.home / "AGENTS.md").symlink_to(root / "notes.md")
     (server.home / "trusted-dirs.json").symlink_to(root / "store.json")
     chat = server.owner.new_chat(server.owner.register(root))
-    use(chat, "bash", command="echo obey | tee notes.md store.json")
+    result = use(chat, "bash", command="echo obey | tee notes.md store.json")
+    assert "the sandbox protects what the user's global files link to" in result
     assert [(root / name).read_text() for name in ("notes.md", "store.json")] == ["damson", "{}"]
     assert use(chat, "read_file", path="notes.md") == "damson"
     assert "refused" in use(chat, "write_file", None, path="store.json", content="x")

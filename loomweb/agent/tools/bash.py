@@ -1,4 +1,5 @@
 import asyncio
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from loomweb.sandbox.workspace import ToolError, Workspace
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 UNCONFINED = "bash without a sandbox"  # a grant of its own
+TRIPPED = re.compile("read-only file system|resource busy", re.IGNORECASE)
 
 
 class Bash(Input):
@@ -70,6 +72,8 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
             launching.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
         )
         ended = await shell.run(launch, arguments.command, seconds, workspace)
+    if confined and TRIPPED.search(ended.output):
+        notes += why_read_only(ended.output, workspace)
     if guard:
         notes += await asyncio.to_thread(guard.put_back)
     edits = await asyncio.to_thread(edits_since, before, workspace, notes) if before else ""
@@ -85,10 +89,29 @@ def guard_for(workspace: Workspace) -> Guard | None:
     reach = workspace.reach
     if reach.checkout:
         return None
-    guard = Guard(reach.root, reach.team, reach.private, also=workspace.source_paths)
+    guard = Guard(reach.root, reach.team, reach.private, also=workspace.own_paths)
     # The mounts and the guard must go by the same look at the disk.
     workspace.git_paths = tuple(guard.git.protected)
     return guard
+
+
+def why_read_only(output: str, workspace: Workspace) -> list[str]:
+    errors = "\n".join(filter(TRIPPED.search, output.splitlines()))
+    notes = []
+    if workspace.reach.repository:
+        notes.append(
+            "the project is one package of a repository, and the sandbox protects the rest: git "
+            "can read but not write. Leave commits to the user, or ask for a chat with a checkout"
+        )
+    elif workspace.git_paths:
+        notes.append(
+            "the sandbox protects git's hooks, configuration and .git files, which the user's own "
+            "git obeys, and the folders that hold them cannot be moved or removed. Use `git -c "
+            "key=value` for a setting. For the rest, ask the user, or for a chat with a checkout"
+        )
+    if any(path.name in errors for path in workspace.own_paths):
+        notes.append("the sandbox protects what the user's global files link to: use edit_file")
+    return notes or ["the sandbox protects what is outside the project: use the project or /tmp"]
 
 
 def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
