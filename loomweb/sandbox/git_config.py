@@ -8,14 +8,15 @@ from pathlib import Path
 from loomweb.base.nofollow import open_file
 from loomweb.base.paths import real
 
+MOST_BYTES = 4 * 1024 * 1024
 Setting = tuple[str, str]  # the key, with its section and name in lower case, and the value
 
 
-def read_small(path: Path, most: int = 16 * 1024 * 1024) -> bytes:
+def read_small(path: Path) -> bytes:
     """Empty for anything but a readable file: a command may have left a pipe in its place."""
     try:
         with open_file(real(path)) as file:
-            return file.read(most)
+            return file.read(MOST_BYTES)
     except (OSError, ValueError):
         return b""
 

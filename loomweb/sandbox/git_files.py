@@ -71,6 +71,7 @@ class GitFiles:
         self.found: set[Path] = set()
         self.repositories: set[Path] = set()  # their git directories
         self.unlisted: set[Path] = set()  # folders that may hide a repository
+        self.module_links: set[Path] = set()  # among the git directories of submodules
         self.found.update(trail(named_excludes()))
         self.user_hooks = [hooks for file in user_files() for hooks in self.add_config(file)]
         above = [folder for folder in top.parents if os.path.lexists(folder / ".git")]
@@ -81,7 +82,8 @@ class GitFiles:
     @property
     def protected(self) -> list[Path]:
         """Those that a command could otherwise write: real paths, links, and missing ones."""
-        return sorted(filter(self.is_writable, (self.found | self.unlisted) - {self.top}))
+        paths = self.found | self.unlisted | self.module_links
+        return sorted(filter(self.is_writable, paths - {self.top}))
 
     def is_writable(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self.writable)) and not self.hidden.cover(path)
@@ -101,6 +103,8 @@ class GitFiles:
             names = {entry.name.lower() for entry in entries}
             if not names.isdisjoint((".git", "config", "head")):
                 yield Path(folder), names
+            if start != self.top:
+                self.module_links.update(Path(e.path) for e in entries if e.is_symlink())
             is_store = start != self.top and names >= {"config", "head", "objects"}
             passed = ("objects", "refs", "logs") if is_store else (".git",)
             pending += [
@@ -146,7 +150,7 @@ class GitFiles:
     def add_submodules(self, modules: Path) -> None:
         """Also those that are not checked out. A name may have any number of slashes."""
         *links, start = trail(modules)
-        self.found.update(links)
+        self.module_links.update(links)
         for folder, names in self.walk(start) if self.is_writable(start) else ():
             has_store = "head" in names and not names.isdisjoint(("objects", "commondir"))
             if has_store or os.path.isfile(folder / "config"):

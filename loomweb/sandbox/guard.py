@@ -13,8 +13,8 @@ from loomweb.base.nofollow import open_folder
 from loomweb.base.paths import real
 from loomweb.base.wording import counted
 from loomweb.base.writing import replace_file, replace_with_link
-from loomweb.sandbox.git_config import Setting, read_small, settings_in
-from loomweb.sandbox.git_files import CONFIGS, GitFiles
+from loomweb.sandbox.git_config import MOST_BYTES, Setting, read_small, settings_in
+from loomweb.sandbox.git_files import CONFIGS, GitFiles, main_repository, named_in, trail
 
 # What `git init`, `git clone` and everyday work set. None of these names a program.
 PLAIN = re.compile(
@@ -36,7 +36,7 @@ class Guard:
         self.top, self.team, self.hidden = top, team, hidden
         self.git = GitFiles(top, team, hidden)
         self.watched = [path for path in (*self.git.protected, *also) if path != top]
-        self.before, self.bare = self.entries(), set(filter(looks_bare, self.git.trees))
+        self.before, self.detours = self.entries(), detours(self.git)
 
     def entries(self) -> dict[Path, str]:
         """Each watched path that exists, or the first link on the way to it, with its target."""
@@ -68,6 +68,9 @@ class Guard:
         return notes
 
     def restore(self) -> int:
+        for folder in sorted({folder for path in self.before for folder in path.parents}):
+            if self.git.is_writable(folder) and not os.access(folder, os.R_OK | os.X_OK):
+                open_up(folder)
         after = self.entries()
         made = [path for path, target in after.items() if self.before.get(path) != target]
         lost = {path: t for path, t in self.before.items() if t and after.get(path) != t}
@@ -86,21 +89,20 @@ class Guard:
             for folder in closed:
                 open_up(folder)
             now = GitFiles(self.top, self.team, self.hidden)
-        # Git takes a working tree that looks like a git directory for one, if its `.git` is broken.
-        refused = [tree / "HEAD" for tree in set(filter(looks_bare, now.trees)) - self.bare]
+        refused = detours(now) - self.detours
         kept: dict[Path, list[Setting]] = {}
         for folder in filter(now.is_writable, now.repositories - self.git.repositories):
-            refused += live_hooks(folder / "hooks")
+            refused.update(live_hooks(folder / "hooks"))
             for file in (folder / name for name in CONFIGS):
-                settings = settings_in(read_small(file))
+                settings = settings_in(content := read_small(file))
                 plain = [setting for setting in settings if self.is_plain(setting, folder)]
-                if len(plain) < len(settings) or os.path.islink(file):
+                if len(plain) < len(settings) or os.path.islink(file) or len(content) == MOST_BYTES:
                     kept[file] = plain
-        for path in (*refused, *kept):
+        for path in sorted({*refused, *kept}, reverse=True):
             set_aside(path)
         for file, plain in kept.items():
             replace_file(file, os.fsencode("".join(map(written, plain))))
-        return len(refused) + len(kept)
+        return len({*refused, *kept})
 
     def is_plain(self, setting: Setting, folder: Path) -> bool:
         key, value = setting
@@ -109,7 +111,24 @@ class Guard:
         return bool(PLAIN.fullmatch(key))
 
 
+def detours(git: GitFiles) -> set[Path]:
+    """Files that would lead git to a configuration which the guard has not seen."""
+    heads = {tree / "HEAD" for tree in git.trees if looks_bare(tree)}
+    pointers = {tree / ".git" for tree in git.trees if points_away(tree, git)}
+    return heads | pointers | set(filter(git.is_writable, git.module_links))
+
+
+def points_away(tree: Path, git: GitFiles) -> bool:
+    folder = named_in(tree / ".git", tree) or tree / ".git"
+    ways = trail(folder), trail(named_in(folder / "commondir", folder) or folder)
+    # A link in /proc leads somewhere else for each process.
+    if any(step.is_relative_to("/proc") for way in ways for step in way):
+        return True
+    return not (all(git.is_writable(way[-1]) for way in ways) or main_repository(tree))
+
+
 def looks_bare(tree: Path) -> bool:
+    """Git takes such a working tree for the git directory, once its `.git` is broken."""
     has = [os.path.lexists(tree / name) for name in ("HEAD", "commondir", "objects", "refs")]
     return has[0] and (has[1] or all(has[2:]))
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
+from loomweb.sandbox.git_config import read_small
 from loomweb.sandbox.git_files import git_folders, protected_git_paths
 from loomweb.sandbox.guard import Guard
 from tests.support.files import lay_out
@@ -114,9 +115,11 @@ HOOK = "sub/.git/hooks/post-index-change"
         f"{NESTED} && git -C sub {ARM} && mv sub/.git store && echo 'gitdir: ../store' >sub/.git",
         f"{NESTED} && git -C sub {ARM} && mv sub/.git store && ln -s ../store sub/.git",
         f"{NESTED} && git -C sub {ARM} && mv sub/.git/config c && ln -s ../../c sub/.git/config",
+        f"{NESTED} && git -C sub {ARM} && mv sub/.git sub/s && ln -s /proc/self/cwd/s sub/.git",
+        f"{NESTED} && yes '#' | head -c 5000000 >>sub/.git/config && git -C sub {ARM}",
         f"{NESTED} && echo 'touch {{ran}}' >{HOOK} && chmod +x {HOOK}",
     ],
-    ids=["setting", "include", "pointer", "link", "linked config", "hook"],
+    ids=["setting", "include", "pointer", "link", "linked config", "link in /proc", "long", "hook"],
 )
 def test_a_new_repository_runs_nothing_in_the_users_git(run, root, tmp_path, command):
     commit(root)
@@ -132,6 +135,17 @@ def test_a_new_repository_keeps_its_usual_settings(run, root):
     assert git(root, "remote", "get-url", "o.d") == 'a "b" \\c'
     assert "obey" not in git(root, "config", "--list")
     assert "obey" in next(root.glob(".git/config.refused-*")).read_text()
+
+
+@pytest.mark.parametrize(
+    "planted", ["git init --bare .git/modules/a/b", "ln -s ../.. .git/modules/a"]
+)
+def test_a_submodule_that_is_yet_to_come_cannot_be_prepared(run, root, planted):
+    commit(root)
+    arm = "git config -f .git/modules/a/b/config a.b obey"
+    run(f"git init --bare b; mkdir .git/modules; {planted}; {arm}")
+    assert list(root.glob(".git/modules/**/*.refused-*"))
+    assert "obey" not in read_small(root / ".git/modules/a/b/config").decode()
 
 
 def test_the_working_tree_cannot_pose_as_the_git_directory(run, root):
