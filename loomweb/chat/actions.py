@@ -29,6 +29,7 @@ from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of
+from loomweb.trust.checkouts import forget_checkout, remember_checkout
 from loomweb.trust.models import Role
 
 TITLE_LENGTH = 200
@@ -51,6 +52,8 @@ def saving(chat: Chat, making: AbstractContextManager[Checkout | None]) -> Itera
         if checkout:
             checkout.save()
             chat.checkout = checkout
+            folder = str(Path(checkout.folder, checkout.package))
+            remember_checkout(chat.project, chat.author, str(chat.id), folder, checkout.branch)
         yield
 
 
@@ -129,6 +132,7 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
         chat.delete()
         if checkout:
             checkout.delete()
+            forget_checkout(str(chat_id))
         bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
     if checkout:

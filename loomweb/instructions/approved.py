@@ -34,6 +34,7 @@ class Instructions:
     error: str = ""  # why no approval holds, if the fault is not the project's
     refused: bool = False  # by `never` or by a rule, so nothing is asked
     followed: bool = False  # edits load unread
+    held: int = 0  # how many do not, since they changed while a command ran
     switched_off: frozenset[str] = frozenset()  # skills, by name
 
     @property
@@ -77,6 +78,7 @@ class Instructions:
             withheld=(*(item for item in self.withheld if item.path in loading), *now.withheld),
             sources=tuple(sorted({*self.sources, *now.sources})),
             problems=now.problems,
+            held=now.held,
         )
 
     def narrowed(self, approved: frozenset[str]) -> "Instructions":

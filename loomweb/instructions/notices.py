@@ -35,6 +35,9 @@ def warnings_for(instructions: Instructions) -> list[str]:
     for (folder, reason), count in sorted(skills.items()):
         these = f"1 skill in {folder} was" if count == 1 else f"{count} skills in {folder} were"
         warnings.append(f"{these} not loaded: {REASONS[reason]}")
+    if count := instructions.held:
+        held = f"{counted(count, 'item')} changed while a command ran"
+        warnings.append(f"{held}: following does not cover that, so it takes a review")
     if instructions.error:
         warnings.append(instructions.error)
     if count := instructions.problems:

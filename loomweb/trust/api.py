@@ -9,6 +9,7 @@ from loomweb.accounts.credentials import person, require_admin, user_named
 from loomweb.base.errors import BadInput
 from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.scan import described
+from loomweb.trust import checkouts
 from loomweb.trust.access import project_for, projects_of, refuse_auditor
 from loomweb.trust.actions import cloning, decisions, moving, projects, rules
 from loomweb.trust.mirror import Assessment, assess
@@ -44,6 +45,7 @@ class ItemOut(Schema):
     still_needed: int
     unread: bool = False
     barred: bool = False
+    held: bool = False
 
 
 class ProblemOut(Schema):
@@ -51,8 +53,14 @@ class ProblemOut(Schema):
     message: str
 
 
+class CheckoutOut(Schema):
+    author: str
+    branch: str
+
+
 class ReviewOut(Schema):
     digest: str
+    checkout: CheckoutOut | None = None
     items: list[ItemOut]
     problems: list[ProblemOut]
 
@@ -82,6 +90,10 @@ class RoleIn(Schema):
 
 class CommentIn(Schema):
     comment: str = ""
+
+
+class RequestIn(CommentIn):
+    chat: str | None = None
 
 
 class WithdrawalIn(CommentIn):
@@ -174,8 +186,10 @@ def remove_member(request: HttpRequest, project_id: int, username: str) -> Statu
 
 
 @router.get("/projects/{int:project_id}/review", response=ReviewOut, exclude_none=True)
-def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
-    assessment = seen(request, project_id)
+def get_review(request: HttpRequest, project_id: int, chat: str = "") -> dict[str, object]:
+    """With a `chat` that has a checkout, what that checkout offers."""
+    assessment = checkouts.as_seen_by(person(request), seen(request, project_id), chat)
+    checkout = assessment.checkout
     items = [
         described(reviewed.item, reviewed.findings)
         | {
@@ -185,11 +199,13 @@ def get_review(request: HttpRequest, project_id: int) -> dict[str, object]:
             "still_needed": reviewed.still_needed,
             "unread": reviewed.unread,
             "barred": reviewed.barred,
+            "held": reviewed.held,
         }
         for reviewed in review_of(assessment)
     ]
     return {
         "digest": assessment.offer.digest,
+        "checkout": checkout and {"author": checkout.author.username, "branch": checkout.branch},
         "items": items,
         "problems": assessment.offer.problems,
     }
@@ -217,8 +233,9 @@ def withdraw(request: HttpRequest, project_id: int, body: WithdrawalIn) -> Proje
 
 
 @router.post("/projects/{int:project_id}/requests", response=ProjectOut)
-def request_review(request: HttpRequest, project_id: int, body: CommentIn) -> ProjectOut:
-    return presented(decisions.request_review(person(request), project_id, body.comment))
+def request_review(request: HttpRequest, project_id: int, body: RequestIn) -> ProjectOut:
+    user, chat = person(request), body.chat or ""
+    return presented(decisions.request_review(user, project_id, body.comment, chat))
 
 
 @router.get("/paths", response=list[str])

@@ -55,24 +55,42 @@ WORDING = {
 }
 
 
-def choices_for(policy: Policy, has_items: bool, has_chat: bool) -> list[tuple[Choice, Wording]]:
+IN_A_CHECKOUT = {
+    Choice.ALWAYS: WORDING[Choice.ALWAYS]._replace(
+        effect="The ticked items load, exactly as they are now, in every chat that has them.",
+        outcome="Approved. These exact bytes now load in every chat that has them.",
+    ),
+    Choice.CHAT: WORDING[Choice.CHAT],
+    Choice.NO: WORDING[Choice.NO]._replace(
+        effect="Nothing new is approved. What loads now keeps loading."
+    ),
+}
+
+
+def wording_for(assessment: Assessment) -> dict[Choice, Wording]:
+    return IN_A_CHECKOUT if assessment.checkout else WORDING
+
+
+def choices_for(
+    policy: Policy, has_items: bool, has_chat: bool, wording: dict[Choice, Wording] = WORDING
+) -> list[tuple[Choice, Wording]]:
     alone = policy.required == 1 and not policy.barred
     possible = {
         Choice.ALWAYS: has_items and not policy.barred,
         Choice.CHAT: alone and has_items and has_chat,
         Choice.FOLLOW: alone,
     }
-    offered = [choice for choice in WORDING if possible.get(choice, True)]
+    offered = [choice for choice in wording if possible.get(choice, True)]
     if Choice.ALWAYS not in offered:  # the first is preselected, and must not be `follow`
         offered.sort(key=lambda choice: choice != Choice.NO)
-    return [(choice, WORDING[choice]) for choice in offered]
+    return [(choice, wording[choice]) for choice in offered]
 
 
 def outcome_of(line: Decision, assessment: Assessment) -> str:
     """What a decision came to, with whatever it left out."""
-    choice, waiting = Choice(line.kind), set(assessment.project.waiting)
-    said = [WORDING[choice].outcome]
-    if choice in (Choice.NO, Choice.FORGET) and waiting:
+    choice, waiting = Choice(line.kind), set(assessment.waiting)
+    said = [wording_for(assessment)[choice].outcome]
+    if choice in (Choice.NO, Choice.FORGET) and waiting and not assessment.checkout:
         said.append("The next chat asks again.")
     if choice == Choice.ALWAYS and not line.items:
         said = ["Nothing new is approved."]

@@ -29,9 +29,12 @@ def rules_inside(rules: Iterable[PathRule], folder: str) -> tuple[PathRule, ...]
     return tuple(rule for rule in rules if rule.path != folder and is_within(rule.path, folder))
 
 
-def rules_over(rules: Sequence[PathRule], root: Path, item: Item) -> set[PathRule]:
+def rules_over(
+    rules: Sequence[PathRule], root: Path, item: Item, read_from: Path | None = None
+) -> set[PathRule]:
     """Each file counts where it is named and where it really is, so no link leads round a rule."""
-    places = {place for file in item.files for place in (str(root / file.path), file.origin)}
+    origins = (Path(file.origin).relative_to(read_from or root) for file in item.files)
+    places = {str(root / path) for path in (*origins, *(file.path for file in item.files))}
     return {rule for place in places if (rule := most_specific(rules, place))}
 
 

@@ -9,9 +9,9 @@ from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.items import Item
 from loomweb.instructions.offer import read_offer, read_own, why_unusable
 from loomweb.server.prepared import prepared
-from loomweb.trust import mirror
+from loomweb.trust import checkouts, mirror
 from loomweb.trust.models import Approval
-from loomweb.trust.tally import Tally, tally_of
+from loomweb.trust.tally import Tally, policy_of, tally_of
 
 
 @prepared
@@ -22,9 +22,10 @@ def approvals_for_the_chat(project_id: int, chat: str) -> QuerySet[Approval]:
 def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
     """`root` is a copy of the project to read in its place. The same approvals hold there."""
     assessment = mirror.assess(project_id)
-    project, offer, tally = assessment.project, assessment.offer, assessment.tally
     if root:
-        offer = read_offer(root, project.skill_dirs)
+        assessment = at_root(assessment, chat, root)
+    project, offer, tally = assessment.project, assessment.offer, assessment.tally
+    followed = tally.policy.follows(project) and not root
     if not assessment.error and approvals_for_the_chat(project_id, chat):
         tally = tally_of(project, chat, tally.policy)
     own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
@@ -44,8 +45,16 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),
         error=error or assessment.error,
         refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
-        followed=tally.policy.follows(project) and not root,
+        followed=followed,
+        held=len(mirror.held_items(project, offer, tally)) if followed else 0,
     )
+
+
+def at_root(of_project: mirror.Assessment, chat: str, root: Path) -> mirror.Assessment:
+    for checkout in checkouts.checkout_of(chat):
+        if checkout.root == root:
+            return checkouts.assess(of_project, checkout)
+    return checkouts.in_copy(of_project, root)
 
 
 def withheld(item: Item, tally: Tally) -> Withheld:
@@ -54,7 +63,7 @@ def withheld(item: Item, tally: Tally) -> Withheld:
     return Withheld(item.kind, item.path, "changed" if item.path in tally.latest else "untrusted")
 
 
-def standing(project_id: int, chat: str) -> frozenset[str]:
+def standing(project_id: int, chat: str, root: Path | None = None) -> frozenset[str]:
     """What is still approved, asked before each request. It reads the directory only if it must."""
     project = mirror.current(project_id)
     entry, error = mirror.stored_entry(project)
@@ -62,4 +71,7 @@ def standing(project_id: int, chat: str) -> frozenset[str]:
         return frozenset()
     if entry not in (project.mirrored, project.intended):
         project = mirror.assess(project_id).project
-    return tally_of(project, chat).standing
+    policy = policy_of(project)
+    if root and policy.inner_rules:
+        policy = policy.over_copy(read_offer(root, project.skill_dirs))
+    return tally_of(project, chat, policy).standing

@@ -1,6 +1,7 @@
 """Writes a decision down: its approvals, its line in the history, and its audit record."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -59,8 +60,9 @@ def write_down(
     comment: str = "",
     chat: str = "",
     ended: Sequence[tuple[str, str]] = (),
+    branch: str = "",
 ) -> None:
-    """`ended` had loaded unread, and this decision left them out."""
+    """`ended` had loaded unread, and this decision left them out. `branch` is a checkout's."""
     previous = previous_versions(project, policy_of(project), items, chat)
     Decision.objects.create(
         project=project,
@@ -69,6 +71,7 @@ def write_down(
         actor=actor,
         comment=comment,
         offer_digest=offer_digest,
+        branch=branch,
         items=[{"path": p, "digest": d, "previous": previous.get(d, "")} for p, d in items],
         ended=[{"path": path, "digest": digest} for path, digest in ended],
     )
@@ -77,6 +80,7 @@ def write_down(
         Decision.Source.STORE: f"import.{kind}",
         Decision.Source.FOLLOW: "follow.change",
     }[source]
+    where: dict[str, Any] = {"branch": branch} if branch else {}
     record(
         audit_kind,
         actor=actor,
@@ -87,4 +91,5 @@ def write_down(
         chat=chat,
         previous=previous,
         ended=[digest for _, digest in ended],
+        **where,
     )

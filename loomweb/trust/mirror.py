@@ -7,6 +7,7 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,15 @@ from loomweb.server import prepared
 from loomweb.server.database import one_writer
 from loomweb.trust import exposure, ledger, store
 from loomweb.trust.access import project_with_id
-from loomweb.trust.models import Caveat, Choice, Decision, Project, RunningCommand, TrustState
+from loomweb.trust.models import (
+    Caveat,
+    CheckoutRoot,
+    Choice,
+    Decision,
+    Project,
+    RunningCommand,
+    TrustState,
+)
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import Policy, Tally, chat_votes, offer_of, policy_of, tally_of
 
@@ -33,11 +42,20 @@ class Assessment:
     tally: Tally  # empty while there is an error
     error: str = ""  # why no approval holds
     unmirrored: str = ""  # why the store could not be written
+    checkout: CheckoutRoot | None = None  # whose offer this is, in place of the project's
 
-    @property
+    @cached_property
     def recorded(self) -> Tally:
         """What counts once the store can be read again."""
         return tally_of(self.project, policy=self.tally.policy) if self.error else self.tally
+
+    @cached_property
+    def waiting(self) -> list[str]:
+        return self.recorded.waiting(self.offer)
+
+    @property
+    def approvers_short(self) -> int:
+        return self.recorded.approvers_short(self.offer)
 
     @property
     def barred(self) -> list[Item]:
@@ -51,7 +69,7 @@ class Assessment:
     def in_single_chats(self) -> set[str]:
         """The digests that wait, and meanwhile load in the chats that they were approved for."""
         votes = chat_votes(self.project, self.tally.policy)
-        return {vote.digest for vote in votes}.intersection(self.project.waiting)
+        return {vote.digest for vote in votes}.intersection(self.waiting)
 
 
 class SavedAssessment(NamedTuple):
@@ -167,7 +185,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
         entry, error = stored_entry(project)
         before = SavedAssessment.saved(project)
         with transaction.atomic():
-            exposure.hold_changes(project, change.offer)
+            exposure.hold_changes(project, offer := change.offer)
             imported = entry not in (project.mirrored, project.intended)
             if imported:
                 import_edit(project, change.offer, entry)
@@ -175,6 +193,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
             yield change
             if project.skill_dirs != skill_dirs:
                 change.offer = offer_of(project)
+            if change.offer is not offer:
                 exposure.hold_changes(project, change.offer)
             tally = settle(project, change.offer, holds=repair or not error)
             if by_a_person or imported or SavedAssessment.saved(project) != before:
@@ -215,10 +234,11 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
     project.intended = entry
 
 
-def is_held(project: Project, offer: Offer, tally: Tally) -> bool:
-    """Whether anything waits because it changed while a command ran."""
-    waiting = {item.path for item in tally.waiting_items(offer)}
-    return bool(waiting) and not waiting.isdisjoint(exposure.held_paths(project.pk))
+def held_items(project: Project, offer: Offer, tally: Tally) -> list[Item]:
+    """What waits, and changed while a command ran."""
+    waiting = tally.waiting_items(offer)
+    held = set(exposure.held_paths(project.pk) if waiting else ())
+    return [item for item in waiting if item.path in held]
 
 
 def settle(project: Project, offer: Offer, holds: bool) -> Tally:
@@ -229,7 +249,7 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.follower = None
     else:
         new = [i for i in may_load_unread(project, policy, offer) if i.digest not in tally.standing]
-        if new or (offer.digest != project.offer_digest and not is_held(project, offer, tally)):
+        if new or (offer.digest != project.offer_digest and not held_items(project, offer, tally)):
             ledger.write_down(
                 project,
                 Choice.FOLLOW,

@@ -129,6 +129,7 @@ class Decision(models.Model):
     actor = models.CharField(max_length=150)  # a name, so that it outlives the account
     comment = models.TextField(blank=True)
     offer_digest = models.CharField(max_length=64, blank=True)
+    branch = models.TextField(blank=True, default="", db_default="")  # if that was a checkout's
     items = models.JSONField(default=list)  # of {path, digest, previous?}
     ended = models.JSONField(default=list)  # of {path, digest}: these had loaded unread
     at = models.DateTimeField(auto_now_add=True)
@@ -230,6 +231,8 @@ class ReviewRequest(models.Model):
     comment = models.TextField(blank=True)
     at = models.DateTimeField(auto_now=True)
 
+    branch = ""  # as in `Decision`
+
     class Meta:
         ordering = ["at"]
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_request_each")]
@@ -237,8 +240,41 @@ class ReviewRequest(models.Model):
     @property
     def put_off_by(self) -> list[str]:
         """The approvers who have said "Not now" since it was made."""
-        lines = self.project.decisions.filter(kind=Choice.NO, at__gte=self.at)
+        lines = self.project.decisions.filter(kind=Choice.NO, branch=self.branch, at__gte=self.at)
         return sorted(set(lines.values_list("actor", flat=True)))
+
+
+class CheckoutRoot(models.Model):
+    """The project's folder in a chat's checkout. It is all that a reviewer learns of that chat."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="checkouts")
+    author = models.ForeignKey(User, models.CASCADE, related_name="+")
+    chat = models.CharField(max_length=36, unique=True)
+    folder = models.TextField()  # under $LOOMWEB_DATA
+    branch = models.TextField()
+
+    # The last assessment, for the inbox. The gate ignores it.
+    offer_digest = models.CharField(max_length=64, blank=True)
+    waiting = models.JSONField(default=list)  # digests that the project itself does not offer
+    approvers_short = models.PositiveSmallIntegerField(default=0)
+
+    asked = models.DateTimeField(null=True)  # when its author asked for a review
+    comment = models.TextField(blank=True)
+
+    @property
+    def root(self) -> Path:
+        return Path(settings.DATA, self.folder)
+
+    @property
+    def requests(self) -> list[ReviewRequest]:
+        """The author's, if there is one, in the shape that pages know. It is never saved."""
+        if not self.asked:
+            return []
+        asked = ReviewRequest(
+            project=self.project, user=self.author, comment=self.comment, at=self.asked
+        )
+        asked.branch = self.branch
+        return [asked]
 
 
 class PathRule(models.Model):

@@ -6,8 +6,10 @@ from django.dispatch import receiver
 
 from loomweb.accounts.signals import access_changed
 from loomweb.audit import overview
+from loomweb.trust import checkouts
 from loomweb.trust.mirror import Assessment, assess, reassess
 from loomweb.trust.models import Project, Role
+from loomweb.trust.signals import trust_changed
 from loomweb.trust.tally import tally_of
 
 
@@ -15,6 +17,11 @@ from loomweb.trust.tally import tally_of
 def recount_approvals(user_id: int, **kwargs: object) -> None:
     theirs = Project.objects.filter(memberships__user=user_id, memberships__role=Role.APPROVER)
     reassess(list(theirs.values_list("id", flat=True)))
+
+
+@receiver(trust_changed)
+def recount_checkouts(project_id: int, **kwargs: object) -> None:
+    checkouts.recount(project_id)
 
 
 def for_chats(assessment: Assessment) -> frozenset[str]:

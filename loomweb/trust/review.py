@@ -16,7 +16,7 @@ from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
-from loomweb.trust.mirror import Assessment
+from loomweb.trust.mirror import Assessment, held_items
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 
@@ -44,6 +44,7 @@ class Reviewed:
     barred: bool = False
     one_decides: bool = True
     previous_in_one_chat: bool = False  # `previous` has no approval for all chats
+    held: bool = False  # it changed while a command ran, so it is not followed or imported
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -94,6 +95,8 @@ def review_of(
     chat_approvers = defaultdict(list)
     for vote in chat_votes(project, policy):
         chat_approvers[vote.digest].append(vote.approver)
+    in_place = assessment.checkout is None
+    held = {item.path for item in held_items(project, assessment.offer, tally)} if in_place else ()
     reviewed = []
     for item in assessment.offer.items:
         path, digest = item.path, item.digest
@@ -111,7 +114,7 @@ def review_of(
                 global_names=global_names,
                 read_by=read_by,
                 unread=tally.loads_unread(digest),
-                ends_unticked=tally.ends_unticked(project, digest),
+                ends_unticked=in_place and tally.ends_unticked(project, digest),
                 chat_approvers=[] if digest in tally.standing else chat_approvers[digest],
                 in_this_chat=digest in in_this_chat,
                 withdrawal=withdrawals.get(digest),
@@ -119,6 +122,7 @@ def review_of(
                 barred=policy.bars(path),
                 one_decides=policy.one_decides(path),
                 previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
+                held=path in held,
             )
         )
     return reviewed
@@ -133,7 +137,7 @@ def withdrawals_in(project: Project, since: datetime) -> dict[str, Decision]:
 
 def remarks_on(assessment: Assessment, since: datetime) -> list[Decision]:
     """The latest comments on this very offer, or on a version in it that still waits."""
-    waiting, remarks = set(assessment.project.waiting), []
+    waiting, remarks = set(assessment.waiting), []
     lines = assessment.project.decisions.exclude(comment="").exclude(kind=Decision.WITHDRAW)
     for line in lines.filter(at__gte=since).order_by("-id").iterator():
         if line.offer_digest == assessment.offer.digest or line.digests & waiting:

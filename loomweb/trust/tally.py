@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -74,6 +75,14 @@ class Policy:
 
     def follows(self, project: Project) -> bool:
         return self.required == 1 and not self.refused and project.follower_id in self.approvers
+
+    def over_copy(self, offer: Offer) -> "Policy":
+        """For a checkout. A rule covers what would lie under it, were the copy the project."""
+        rules = dict(self.item_rules)
+        for item in offer.items if self.inner_rules else ():
+            over = rules_over(self.inner_rules, Path(self.root), item, read_from=offer.root)
+            rules[item.path] = strictest(filter(None, {*over, rules.get(item.path)}))
+        return replace(self, item_rules=rules)
 
     def item_rule(self, path: str) -> PathRule | None:
         if path in self.item_rules or not self.inner_rules:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from loomweb.base.errors import NotFound
 from loomweb.server import prepared
 from loomweb.server.database import one_writer
-from loomweb.trust import exposure, mirror
+from loomweb.trust import checkouts, exposure, mirror
 from loomweb.trust.models import RunningCommand
 
 
@@ -37,6 +38,19 @@ class SourceWatch:
             mirror.close(self.command)
         finally:
             self.lock.release()
+
+
+@dataclass(frozen=True)
+class CheckoutWatch:
+    """Nothing in a checkout loads unread, so its commands need no record."""
+
+    chat: str
+
+    def look(self) -> None:
+        with suppress(NotFound):
+            checkouts.look_at(self.chat)
+
+    end = look
 
 
 @contextmanager

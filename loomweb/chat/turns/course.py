@@ -18,6 +18,7 @@ from loomweb.chat.turns.transitions import TurnLost
 from loomweb.chat.turns.turn import Turn
 from loomweb.providers.protocol import ModelError
 from loomweb.server.database import in_database, not_saved
+from loomweb.trust.watching import CheckoutWatch
 
 INTERRUPTED = "The server stopped during this turn. Send a message to go on."
 
@@ -83,5 +84,7 @@ async def end(turn: Turn, outcome: Outcome) -> None:
         last.append(Notice(text=INTERRUPTED, kind="warning"))
     if any(getattr(event, "edits", "") for event in events):
         last += await asyncio.to_thread(changes_in, events, host.reach)
+    if turn.chat.checkout:  # a file tool or a slash command may have changed its sources
+        await in_database(CheckoutWatch(str(turn.chat.id)).look)
     host.live.supersede()
     await in_database(transitions.end, turn.chat, runner, last, outcome.reason)

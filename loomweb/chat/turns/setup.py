@@ -30,7 +30,7 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
     if not may_see(chat.author, chat):
         raise NotAllowed("The chat's author is no longer in this project.")
     now = next(iter(queries.chat_with_id(chat.id)), chat)
-    return now, gate.standing(chat.project_id, str(chat.id))
+    return now, gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
 
 
 def reach_of(chat: Chat) -> Reach:

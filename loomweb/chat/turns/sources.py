@@ -9,7 +9,7 @@ from django.db import Error
 
 from loomweb.chat.models import Chat
 from loomweb.server.database import in_database
-from loomweb.trust.watching import SourceWatch
+from loomweb.trust.watching import CheckoutWatch, SourceWatch
 
 LOOK_SECONDS = 1
 
@@ -19,10 +19,11 @@ logger = logging.getLogger(__name__)
 @asynccontextmanager
 async def sources_watched(chat: Chat) -> AsyncIterator[None]:
     """It needs no turn, so a process that outlives its call can stay inside it."""
+    watch: SourceWatch | CheckoutWatch
     if chat.checkout:
-        yield
-        return
-    watch = await in_database(SourceWatch, chat.project_id)
+        watch = CheckoutWatch(str(chat.id))
+    else:
+        watch = await in_database(SourceWatch, chat.project_id)
     looking = asyncio.create_task(keep_looking(watch))
     try:
         yield
@@ -34,7 +35,7 @@ async def sources_watched(chat: Chat) -> AsyncIterator[None]:
             logger.exception("the sources could not be looked at after a command")
 
 
-async def keep_looking(watch: SourceWatch) -> None:
+async def keep_looking(watch: SourceWatch | CheckoutWatch) -> None:
     while True:
         await asyncio.sleep(LOOK_SECONDS)
         with suppress(Error, OSError):

@@ -115,9 +115,9 @@ def instruction_notices(chat: Chat, instructions: Instructions) -> list[Event]:
         notices += [Notice(text=line, kind="warning") for line in lines[1:]]
     loaded = digest_of("".join(item.digest for item in instructions.project).encode())
     if instructions.followed and chat.loaded not in ("", loaded):
-        notices.append(
-            Notice(text="instructions changed and loaded unread: this directory is followed")
-        )
+        # An item that is held has changed too, and has not loaded.
+        news = "people's edits load" if instructions.held else "instructions changed and loaded"
+        notices.append(Notice(text=f"{news} unread: this directory is followed"))
     chat.notices, chat.loaded = lines, loaded
     return notices
 

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooLarge
 from loomweb.base.text import storable
 from loomweb.instructions.items import Item, Offer
-from loomweb.trust import ledger
+from loomweb.trust import checkouts, ledger
 from loomweb.trust.access import project_for, require_manager
-from loomweb.trust.mirror import Assessment, changing
-from loomweb.trust.models import Choice, Decision, Omission, Project, Role
-from loomweb.trust.signals import chat_named
+from loomweb.trust.mirror import Assessment, assess, changing
+from loomweb.trust.models import CheckoutRoot, Choice, Decision, Omission, Project, Role
+from loomweb.trust.signals import announce, chat_named
 from loomweb.trust.tally import Policy, Tally, policy_of, tally_of
 
 COMMENT_LENGTH = 2000
@@ -50,18 +52,22 @@ def decide(
 ) -> Assessment:
     """`digest` is that of the offer which the person saw, and `paths` are the items they ticked.
 
-    `seen` is the id of the history's last line at that time.
+    `seen` is the id of the history's last line at that time. The offer may be a checkout's.
     """
     project_for(user, project_id, Role.APPROVER)
     about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer
-        about["offer_digest"] = offer.digest
         tally = tally_of(project, policy=policy_of(project, offer))
+        if checkout := checkout_meant(user, project, offer, choice, digest, chat):
+            copy = checkouts.in_copy(Assessment(project, offer, tally), checkout.root)
+            offer, tally, about["branch"] = copy.offer, copy.tally, checkout.branch
+        about["offer_digest"] = offer.digest
         if choice in APPROVING:
             require_approvable(project, choice)
             items = ticked(offer, digest, paths, choice, tally.policy)
-            ended = unloaded(project, offer, tally, items) if choice == Choice.ALWAYS else []
+            ends_unread = choice == Choice.ALWAYS and not checkout
+            ended = unloaded(project, offer, tally, items) if ends_unread else []
             if choice == Choice.FOLLOW:
                 require_all(project, offer, items)
             elif offer.items and not items and not ended:
@@ -71,8 +77,15 @@ def decide(
             chat = own_chat(user, project, chat) if choice == Choice.CHAT else ""
             about |= {"chat": chat, "ended": ledger.versions(ended)}
             ledger.write_down(project, choice, ledger.versions(items), **about)
+            if not checkout:
+                begin_or_end_following(user, project, choice)
+                project.offer_digest = offer.digest
             approve(user, project, choice, items, chat)
-            project.offer_digest = offer.digest
+            if choice != Choice.CHAT:
+                lift_holds(project, change.offer, items)
+        elif checkout:
+            items = []
+            ledger.write_down(project, choice, [], **about)
         else:
             items = []
             voided = [] if choice == Choice.NO else ledger.void_all(project)
@@ -81,7 +94,25 @@ def decide(
             ledger.write_down(project, choice, voided, **about)
             close_requests(project, tally.policy)
         note_omissions(user, project, offer, choice, items, chat if choice == Choice.CHAT else "")
-    return change.assessment
+    return checkouts.assess(change.assessment, checkout) if checkout else change.assessment
+
+
+def checkout_meant(
+    user: User, project: Project, offer: Offer, choice: Choice, digest: str, chat: str
+) -> CheckoutRoot | None:
+    """The named chat's checkout, or the one that offered `digest`. None for the project itself."""
+    if choice in (Choice.NEVER, Choice.FORGET):
+        return None
+    checkout = checkouts.checkout_for(user, project, chat)
+    if digest == offer.digest:
+        # Where both offer the same, the page that the person came from says what ends.
+        is_same = checkout and checkout.offer_digest == digest
+        return checkout if is_same and choice != Choice.FOLLOW else None
+    if digest and not checkout:
+        checkout = project.checkouts.filter(offer_digest=storable(digest)).first()
+    if checkout and choice == Choice.FOLLOW:
+        raise NotAllowed("a checkout is never followed: approve its items with `always`")
+    return checkout
 
 
 def require_approvable(project: Project, choice: Choice) -> None:
@@ -189,14 +220,24 @@ def own_chat(user: User, project: Project, chat: str) -> str:
     return str(chat_id)
 
 
-def approve(user: User, project: Project, choice: Choice, items: list[Item], chat: str) -> None:
-    project.refused = False
+def begin_or_end_following(user: User, project: Project, choice: Choice) -> None:
     if choice == Choice.ALWAYS:
         ledger.void_unread(project)
     if choice != Choice.CHAT:
         project.follower = user if choice == Choice.FOLLOW else None
+
+
+def lift_holds(project: Project, own_offer: Offer, items: list[Item]) -> None:
+    """Approving a checkout's version says nothing of what a command wrote in the project."""
+    approved = {item.digest for item in items}
+    paths = [item.path for item in own_offer.items if item.digest in approved]
+    project.holds.filter(path__in=paths).delete()
+
+
+def approve(user: User, project: Project, choice: Choice, items: list[Item], chat: str) -> None:
+    project.refused = False
+    if choice != Choice.CHAT:
         project.withdrawals.filter(digest__in=[item.digest for item in items]).delete()
-        project.holds.filter(path__in=[item.path for item in items]).delete()
     ledger.approve(project, items, by=user, chat=chat)
 
 
@@ -216,10 +257,15 @@ def withdraw(user: User, project_id: int, digest: str, comment: str = "") -> Ass
     return change.assessment
 
 
-def request_review(user: User, project_id: int, comment: str = "") -> Assessment:
+def request_review(user: User, project_id: int, comment: str = "", chat: str = "") -> Assessment:
     """Asking again with no comment keeps the earlier one. If nothing waits, nobody is asked."""
-    project_for(user, project_id, Role.MEMBER)
+    checkout = checkouts.checkout_for(user, project_for(user, project_id, Role.MEMBER), chat)
     comment = checked(comment)
+    if checkout:
+        found = checkouts.assess(assess(project_id), checkout)
+        if checkout.waiting:
+            ask_about(user, checkout, comment)
+            return found
     with changing(project_id) as change:
         project = change.project
         if tally_of(project).waiting(change.offer):
@@ -227,3 +273,14 @@ def request_review(user: User, project_id: int, comment: str = "") -> Assessment
             project.requests.update_or_create(user=user, defaults=said)
             record("review.requested", actor=user.username, project=project.path, comment=comment)
     return change.assessment
+
+
+@transaction.atomic
+def ask_about(user: User, checkout: CheckoutRoot, comment: str) -> None:
+    if user != checkout.author:
+        raise NotAllowed("only its author can ask for a review of a checkout")
+    said = {"asked": timezone.now(), "comment": comment or checkout.comment}
+    CheckoutRoot.objects.filter(pk=checkout.pk).update(**said)
+    about: dict[str, Any] = {"comment": comment, "branch": checkout.branch}
+    record("review.requested", actor=user.username, project=checkout.project.path, **about)
+    announce(checkout.project_id)

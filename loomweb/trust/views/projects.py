@@ -29,7 +29,7 @@ from loomweb.trust.actions import moving
 from loomweb.trust.actions import projects as actions
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
-from loomweb.trust.inbox import candidates_for, inbox_of
+from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
 from loomweb.trust.mirror import Assessment, assess
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
@@ -47,6 +47,7 @@ def about(user: User, assessment: Assessment) -> dict[str, object]:
         "may_manage": may_manage(user, project),
         "move_form": MoveForm(),
         "other_dirs": lambda: other_skill_dirs(project.root, project.skill_dirs, server_folders()),
+        "checkout": assessment.checkout,
     }
 
 
@@ -188,4 +189,5 @@ def inbox(request: HttpRequest) -> HttpResponse:
     user = person(request)
     for project in candidates_for(user):
         assess(project.pk)
-    return render(request, "trust/inbox.html", {"projects": inbox_of(user)})
+    waiting = {"projects": inbox_of(user), "checkouts": checkouts_for(user)}
+    return render(request, "trust/inbox.html", waiting)

@@ -17,10 +17,10 @@ from loomweb.accounts.credentials import person
 from loomweb.base.errors import BadInput, Conflict, NotFound, Refusal, TooLarge
 from loomweb.base.wording import counted
 from loomweb.rendering.raw import download
-from loomweb.trust import shown, store
+from loomweb.trust import checkouts, shown, store
 from loomweb.trust.access import history_start, project_for, projects_of, role_of
 from loomweb.trust.actions import decisions
-from loomweb.trust.choices import choices_for, outcome_of
+from loomweb.trust.choices import choices_for, outcome_of, wording_for
 from loomweb.trust.forms import DecisionForm
 from loomweb.trust.mirror import Assessment, assess, stored_entry
 from loomweb.trust.models import Choice, Decision, Project, Role
@@ -41,6 +41,13 @@ class Row(NamedTuple):
 
 def assessment_for(request: HttpRequest, project_id: int) -> Assessment:
     return assess(project_for(person(request), project_id).pk)
+
+
+def under_review(request: HttpRequest, project_id: int) -> Assessment:
+    """The named chat's checkout if it has one, or else the project."""
+    return checkouts.as_seen_by(
+        person(request), assessment_for(request, project_id), chat_in(request)
+    )
 
 
 def chat_in(request: HttpRequest) -> str:
@@ -80,7 +87,7 @@ def rows_of(reviewed: list[Reviewed], ticks: dict[str, Tick]) -> list[Row]:
 def review_page(
     request: HttpRequest, project_id: int, refusal: Refusal | None = None
 ) -> HttpResponse:
-    user, assessment = person(request), assessment_for(request, project_id)
+    user, assessment = person(request), under_review(request, project_id)
     project, chat = assessment.project, own_chat_in(request, assessment.project)
     last_line = project.decisions.aggregate(last=Max("id", default=0))["last"]
     since = history_start(user, project)
@@ -92,9 +99,15 @@ def review_page(
         unchanged = {entry.item.path for entry in reviewed if entry.item.digest in before.digests}
         ticks = ticks_after(refusal, ticks, set(request.POST.getlist("item")), unchanged)
     shown.remember(assessment.offer)
-    choices = dict(choices_for(assessment.tally.policy, bool(ticks), has_chat=bool(chat)))
+    policy, checkout = assessment.tally.policy, assessment.checkout
+    choices = dict(choices_for(policy, bool(ticks), bool(chat), wording_for(assessment)))
     chosen = request.POST.get("decision", next(iter(choices)))
-    own_request = None if decides else project.requests.filter(user=user).first()
+    requests = (
+        checkout.requests
+        if checkout and checkout.waiting
+        else project.requests.select_related("user")
+    )
+    own_request = None if decides else next((r for r in requests if r.user == user), None)
     context = {
         "rows": rows_of(reviewed, ticks),
         "ticks": ticks,
@@ -107,7 +120,7 @@ def review_page(
         "meanwhile": before.diff,
         "comment": request.POST.get("comment", own_request.comment if own_request else ""),
         "own_request": own_request,
-        "requests": project.requests.select_related("user"),
+        "requests": requests,
         "remarks": remarks_on(assessment, since),
         "context_wanted": context_wanted(assessment.offer),
     }
@@ -116,7 +129,7 @@ def review_page(
 
 
 def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Assessment, Reviewed]:
-    assessment = assessment_for(request, project_id)
+    assessment = under_review(request, project_id)
     for entry in review_of(assessment, own_chat_in(request, assessment.project)):
         if entry.item.digest == digest:
             return assessment, entry
@@ -125,7 +138,8 @@ def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Assessm
 
 def item_text(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
     assessment, entry = offered(request, project_id, digest)
-    return render(request, "trust/item_text.html", {"entry": entry, "project": assessment.project})
+    context = {"entry": entry, "project": assessment.project, "checkout": assessment.checkout}
+    return render(request, "trust/item_text.html", context)
 
 
 def item_file(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
@@ -152,7 +166,9 @@ def decide(request: HttpRequest, project_id: int) -> HttpResponse:
     if was_on_hold and not assessment.error:
         messages.info(request, f"`{store.NAME}` is rebuilt, so recorded approvals hold again.")
     warn_about_the_store(request, assessment)
-    return redirect(f"/chats/{chat}" if (chat := chat_in(request)) else assessment.project)
+    if own_chat_in(request, assessment.project):
+        return redirect(f"/chats/{chat_in(request)}")
+    return redirect("inbox" if assessment.checkout else assessment.project)
 
 
 def warn_about_the_store(request: HttpRequest, assessment: Assessment) -> None:
@@ -202,13 +218,13 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
 def request_review(request: HttpRequest, project_id: int) -> HttpResponse:
     try:
         assessment = decisions.request_review(
-            person(request), project_id, request.POST.get("comment", "")
+            person(request), project_id, request.POST.get("comment", ""), chat_in(request)
         )
     except TooLarge as refusal:
         return review_page(request, project_id, refusal)
-    if not assessment.project.waiting:
+    if not assessment.waiting:
         messages.info(request, "Nothing waits for a review now, so no request was sent.")
-    elif short := assessment.project.approvers_short:
+    elif short := assessment.approvers_short:
         needed = counted(short, "more approver")
         messages.warning(
             request, f"This project needs {needed}, so your request is in the admins’ inbox."

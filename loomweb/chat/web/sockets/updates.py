@@ -12,7 +12,7 @@ from loomweb.chat.turns.states import shown_state
 from loomweb.chat.web.sockets.base import Socket
 from loomweb.server.database import in_database
 from loomweb.server.prepared import prepared
-from loomweb.trust.inbox import inbox_of
+from loomweb.trust.inbox import inbox_count
 
 LISTED = 60
 PAUSE_SECONDS = 0.1  # changes come in bursts
@@ -69,7 +69,7 @@ class UpdatesSocket(Socket):
         self.admit()
         own, shared = own_chats(self.user.pk), shared_chats(self.user.pk)
         return {
-            "inbox": len(inbox_of(self.user)),
+            "inbox": inbox_count(self.user),
             "chats": lines(own[:LISTED]),
             "shared": lines(shared[:LISTED]),
             "more": max(len(own), len(shared)) > LISTED,
