@@ -15,7 +15,7 @@ from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
 from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
 from loomweb.trust.actions import projects
-from loomweb.trust.models import PathRule, Project
+from loomweb.trust.models import PathRule, Project, RunningCommand
 from tests.support.cast import Cast
 from tests.support.files import lay_out
 
@@ -54,6 +54,9 @@ def arguments(db, root, loom_home, tmp_path):
     DigestSet.objects.create(fingerprint="key 1", size=0)
     Project.objects.filter(pk=other.pk).update(state="pending", approvers_short=1)
     checkout = Checkout.objects.create(folder="checkouts/1/a", branch="loom/a")
+    RunningCommand.objects.create(folder=other.path, unapproved={"1": ["a"]})
+    other.holds.create(path="AGENTS.md")
+    other.checkouts.create(author=cast.outsider, chat="key 1", waiting=["a"])
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
         int: sorted({0, 2, cast.id, other.pk, checkout.pk, *people}),
