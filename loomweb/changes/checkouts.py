@@ -45,6 +45,7 @@ def make(project: ConfinedGit, checkout: Path, branch: str) -> Start:
     git = git_in(checkout, writable=True)
     git.run("config", "remote.origin.url", NO_FETCH)
     git.run("config", "remote.origin.pushurl", NO_PUSH)
+    git.run("config", "push.default", "current")  # so that a bare `git push` gets as far as NO_PUSH
     git.run("checkout", "--quiet", "-b", branch, commit)
     return start
 

@@ -1,5 +1,6 @@
 """Where a chat works, in place or in its checkout, and what has changed there."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,7 +91,7 @@ class Workplace:
         return [logged.event() for logged in log.all_after(self.chat.id)]
 
     def relative(self, path: Path) -> str:
-        return str(path).removeprefix(f"{self.top}/")
+        return os.path.normpath(path).removeprefix(f"{self.top}/")
 
     @cached_property
     def own_paths(self) -> set[str]:

@@ -25,7 +25,7 @@ def panel(page):
 
 def test_new_chat_offers_a_checkout_and_the_heading_shows_its_branch(server, project, page):
     page.goto(f"/projects/{project}")
-    press_twice(button(page, "In a checkout"))
+    press_twice(button(page, "Chat in a checkout"))
     shows(page, "has its own checkout")
     [line] = [chat for chat in server.owner.api("GET", "/chats") if chat["project"] == project]
     branch = server.owner.api("GET", f"/chats/{line['id']}")["branch"]
@@ -37,7 +37,7 @@ def test_new_chat_offers_a_checkout_and_the_heading_shows_its_branch(server, pro
 def test_a_project_with_no_repository_offers_no_checkout(server, root, page):
     page.goto(f"/projects/{server.owner.register(root)}")
     expect(button(page, "New chat")).to_be_visible()
-    expect(button(page, "In a checkout")).to_have_count(0)
+    expect(button(page, "Chat in a checkout")).to_have_count(0)
 
 
 @pytest.mark.parametrize("viewport", [{"width": 1280, "height": 800}, PHONE])

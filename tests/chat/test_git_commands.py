@@ -151,10 +151,12 @@ def test_a_package_is_committed_from_a_checkout_and_not_in_place(server, root, u
     assert "its own checkout" in said(server.owner.new_chat(project), "/commit x")
     chat = server.owner.new_chat(project, checkout=True)
     use(chat, "write_file", path="a.txt", content="new")
-    assert "Edited by the agent\n  modified  web/a.txt" in said(chat, "/diff")
+    use(chat, "write_file", path="../notes.md", content="new")
+    assert "agent\n  added     notes.md\n  modified  web/a.txt" in said(chat, "/diff")
+    assert "with /push" in use(chat, "bash", command="git push")
     chat.turn("/commit New")
     chat.turn("/deliver")
-    assert files_in(root, chat.branch) == ["web/a.txt"]
+    assert files_in(root, chat.branch) == ["notes.md", "web/a.txt"]
 
 
 def test_a_project_with_no_repository_has_a_diff_and_says_why_it_cannot_commit(open_chat, use):
