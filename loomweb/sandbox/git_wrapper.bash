@@ -50,7 +50,12 @@ done
 
 has --recurse-submodules && refuse "each submodule's configuration, which it would write"
 case $action:${words[0]} in
-worktree:remove | worktree:move | submodule:deinit | rm:*)
+submodule:update)
+    echo "To move a submodule that is there: git -C PATH checkout COMMIT" >&2
+    refuse "git's configuration, which it would write"
+    ;;
+submodule:add | submodule:deinit) refuse "git's configuration, which it would write" ;;
+worktree:remove | worktree:move | rm:*)
     has --cached && proceed
     for word in "${words[@]}" "${paths[@]}"; do
         folder=$(ask -C "$word" rev-parse --show-toplevel --show-prefix) &&

@@ -1,5 +1,7 @@
 """Ordinary work with git is done whole, or not at all."""
 
+from pathlib import Path
+
 import pytest
 
 from loomweb.sandbox.workspace import ToolError
@@ -100,7 +102,8 @@ def test_a_submodule_takes_commits_also_as_a_project_of_its_own(run, root, tmp_p
     command = "echo $RANDOM >>a && git commit -qam more"
     assert run(f"cd vendor/lib && {command}") == "exit status 0"
     assert run(command, root=root / "vendor/lib") == "exit status 0"
-    assert "did nothing" in run("git rm -f vendor/lib") and (root / "vendor/lib/a").exists()
+    for action in ("rm -f vendor/lib", "submodule deinit -f --all", "submodule update"):
+        assert "did nothing" in run(f"git {action}") and (root / "vendor/lib/a").exists()
     assert "sandbox protects" in run("git config a.b c", root=root / "vendor/lib")
 
 
@@ -149,3 +152,15 @@ def test_the_users_ignore_list_holds_except_on_a_team_server(run, root, home, fi
     lay_out(commit(root), {".envrc": ""})
     assert run("git status -s") == "exit status 0"
     assert run("git status -s", team=True) == "exit status 0\n?? .envrc"
+
+
+def test_the_file_tools_and_undo_reach_the_rest_of_a_checkout(sandboxed, server, use, root):
+    commit(root, {"web/a": "", "api/b": "quince"})
+    project = server.owner.register(root / "web")
+    made = server.owner.api("POST", "/chats", project=project, checkout=True)
+    chat, file = server.owner.join(made["id"]), Path(made["root"]).parent / "api/b"
+    assert "quince" in use(chat, "search", pattern="qui", path="..")
+    use(chat, "write_file", path="../api/b", content="damson")
+    assert file.read_text() == "damson"
+    chat.turn("/undo")
+    assert file.read_text() == "quince"
