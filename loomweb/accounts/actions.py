@@ -13,7 +13,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from loomweb.accounts import throttle
+from loomweb.accounts import throttle, vault
 from loomweb.accounts.credentials import hashed, names_like
 from loomweb.accounts.models import Link, Token
 from loomweb.accounts.signals import announce
@@ -150,6 +150,8 @@ def end_access(user: User, *, actor: str) -> None:
     user.tokens.all().delete()
     for label in labels:
         record("token.revoked", actor=actor, user=user.username, label=label)
+    for secret in user.secrets.all():
+        vault.forget(user, secret.kind, secret.name, actor=actor)
 
 
 def require_enabled(user: User) -> None:

@@ -39,3 +39,24 @@ class EmailForm(forms.Form):
 class InvitationForm(RoleForm):
     name = forms.CharField(max_length=150, label="Username", widget=forms.TextInput(AS_TYPED))
     email = forms.EmailField(required=False, label="Email, for single sign-on")
+
+
+class GitTokenForm(forms.Form):
+    host = forms.CharField(
+        widget=forms.TextInput(AS_TYPED | {"placeholder": "github.com"}),
+        help_text="With its port, if that is not the usual one.",
+    )
+    login = forms.CharField(
+        label="Name on that host",
+        required=False,
+        widget=forms.TextInput(AS_TYPED),
+        help_text="Optional. GitHub and GitLab need none.",
+    )
+    token = forms.CharField(
+        label="Access token", widget=forms.PasswordInput({"autocomplete": "one-time-code"})
+    )
+
+
+class CommitIdentityForm(forms.Form):
+    name = forms.CharField(label="Full name", required=False)
+    email = forms.CharField(label="Address for commits", required=False, widget=forms.EmailInput)

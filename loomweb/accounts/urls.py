@@ -14,6 +14,9 @@ urlpatterns = [
     path("account/password", views.change_password, name="change-password"),
     path("account/tokens", views.create_token, name="create-token"),
     path("account/tokens/<int:token_id>/revoke", views.revoke_token, name="revoke-token"),
+    path("account/git-tokens", views.keep_git_token, name="keep-git-token"),
+    path("account/git-tokens/remove", views.forget_git_token, name="forget-git-token"),
+    path("account/commits", views.set_commit_identity, name="set-commit-identity"),
     path("people", people.people, name="people"),
     path("people/<int:user_id>", people.change_person, name="change-person"),
 ]

@@ -14,13 +14,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from loomweb.accounts import actions
+from loomweb.accounts import actions, git_settings, vault
 from loomweb.accounts.credentials import live_link, person
-from loomweb.accounts.forms import SignInForm
+from loomweb.accounts.forms import CommitIdentityForm, GitTokenForm, SignInForm
 from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
 from loomweb.accounts.models import Link
 from loomweb.accounts.signals import announce
-from loomweb.base.errors import NotFound
+from loomweb.base.errors import NotFound, Refusal
 from loomweb.server.way_back import own_path
 
 sign_in = LoginView.as_view(
@@ -79,7 +79,15 @@ def password_form(user: User, data: Any = None) -> BaseForm:
 
 def account(request: HttpRequest, **context: object) -> HttpResponse:
     user = person(request)
-    defaults = {"form": password_form(user), "tokens": user.tokens.all()}
+    name, email = git_settings.commit_identity(user.pk)
+    defaults = {
+        "form": password_form(user),
+        "tokens": user.tokens.all(),
+        "git_tokens": [(kept, vault.is_readable(kept)) for kept in git_settings.tokens_of(user)],
+        "git_token_form": GitTokenForm(),
+        "identity_form": CommitIdentityForm(initial={"name": name, "email": email}),
+        "team": settings.TEAM_SERVER,
+    }
     return render_with_secret(request, "account", defaults | context)
 
 
@@ -114,4 +122,40 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
         response.status_code = NotFound.status
         return response
     messages.success(request, "The token is revoked.")
+    return redirect("account")
+
+
+@require_POST
+def keep_git_token(request: HttpRequest) -> HttpResponse:
+    host, login, token = (request.POST.get(name, "") for name in ("host", "login", "token"))
+    try:
+        kept = git_settings.keep_token(person(request), host, token, login)
+    except Refusal as refusal:
+        messages.error(request, f"The token was not saved: {refusal}.")
+        typed = {"host": "" if "@" in host else host, "login": login}  # a URL may hold a password
+        return account(request, git_token_form=GitTokenForm(initial=typed))
+    messages.success(request, f"Your token for {kept.name} is saved.")
+    return redirect("account")
+
+
+@require_POST
+def forget_git_token(request: HttpRequest) -> HttpResponse:
+    try:
+        git_settings.forget_token(person(request), request.POST.get("host", ""))
+    except NotFound:
+        messages.info(request, "That token was removed already.")
+    else:
+        messages.success(request, "The token is removed here. It stays valid on its host.")
+    return redirect("account")
+
+
+@require_POST
+def set_commit_identity(request: HttpRequest) -> HttpResponse:
+    typed = {name: request.POST.get(name, "") for name in ("name", "email")}
+    try:
+        git_settings.set_commit_identity(person(request), **typed)
+    except Refusal as refusal:
+        messages.error(request, f"The author was not saved: {refusal}.")
+        return account(request, identity_form=CommitIdentityForm(initial=typed))
+    messages.success(request, "The author of your commits is saved.")
     return redirect("account")

@@ -6,7 +6,7 @@ LABELS = {"skill_dirs": "skill folders", "by_admin": "as an admin", "user": "abo
 # The details that a list of records shows first, and without a label.
 TELLING = (
     *("comment", "answer", "summary", "user", "role", "email", "label", "rule"),
-    *("path", "folder", "chat", "model"),
+    *("path", "folder", "url", "branch", "chat", "model"),
 )
 
 

@@ -11,7 +11,7 @@ from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.scan import described
 from loomweb.trust import checkouts
 from loomweb.trust.access import project_for, projects_of, refuse_auditor
-from loomweb.trust.actions import cloning, decisions, moving, projects, rules
+from loomweb.trust.actions import cloning, decisions, moving, projects, rules, updating
 from loomweb.trust.mirror import Assessment, assess
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
@@ -77,6 +77,14 @@ class PathIn(Schema):
 class ProjectIn(Schema):
     path: str | None = None
     url: str | None = None
+
+
+class RemoteIn(Schema):
+    url: str
+
+
+class UpdateOut(ProjectOut):
+    detail: str
 
 
 class SettingsIn(Schema):
@@ -159,6 +167,19 @@ def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> P
 def move_project(request: HttpRequest, project_id: int, body: PathIn) -> ProjectOut:
     """Gives a project whose directory is missing its new path."""
     return presented(moving.move(person(request), project_id, body.path))
+
+
+@router.put("/projects/{int:project_id}/remote", response=ProjectOut)
+def set_remote(request: HttpRequest, project_id: int, body: RemoteIn) -> ProjectOut:
+    """An empty `url` removes the remote."""
+    return presented(assess(updating.set_remote(person(request), project_id, body.url).pk))
+
+
+@router.post("/projects/{int:project_id}/update", response=UpdateOut)
+def update_project(request: HttpRequest, project_id: int) -> UpdateOut:
+    """Fast-forwards the project to its remote's branch, and answers when it has."""
+    detail = updating.update(person(request), project_id)
+    return UpdateOut(**presented(assess(project_id)).model_dump(), detail=detail)
 
 
 @router.delete("/projects/{int:project_id}", response={204: None})

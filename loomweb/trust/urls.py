@@ -1,12 +1,14 @@
 from django.urls import include, path
 
-from loomweb.trust.views import history, projects, review, rules
+from loomweb.trust.views import history, projects, remotes, review, rules
 
 of_a_project = [
     path("settings", projects.configure, name="configure-project"),
     path("skill-dirs", projects.add_skill_dirs, name="add-skill-dirs"),
     path("members", projects.set_member, name="set-member"),
     path("members/remove", projects.remove_member, name="remove-member"),
+    path("remote", remotes.set_remote, name="set-remote"),
+    path("update", remotes.update, name="update-project"),
     path("move", projects.move_project, name="move-project"),
     path("remove", projects.remove_project, name="remove-project"),
     path("review", review.review_page, name="review"),
@@ -22,6 +24,10 @@ of_a_project = [
 urlpatterns = [
     path("projects", projects.project_list, name="projects"),
     path("projects/example", projects.add_example, name="add-example"),
+    path("projects/clones", remotes.start_clone, name="start-clone"),
+    path("projects/clones/<slug:key>", remotes.clone_page, name="clone"),
+    path("projects/clones/<slug:key>/progress", remotes.clone_progress, name="clone-progress"),
+    path("projects/clones/<slug:key>/dismiss", remotes.dismiss_clone, name="dismiss-clone"),
     path("projects/<int:project_id>", projects.project_page, name="project"),
     path("projects/<int:project_id>/", include(of_a_project)),
     path("inbox", projects.inbox, name="inbox"),

@@ -25,14 +25,18 @@ ABANDONED_SECONDS = 24 * 3600
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
-@contextmanager
-def scratch_in(parent: Path, prefix: str) -> Iterator[Path]:
-    """A folder for one transfer. It also clears those that a killed server left."""
-    parent.mkdir(parents=True, exist_ok=True)
+def clear_abandoned(parent: Path, prefix: str) -> None:
+    """Removes the scratch folders that a killed server left."""
     for left in parent.glob(f"{prefix}*"):
         with suppress(OSError):
             if time.time() - left.lstat().st_mtime > ABANDONED_SECONDS:
                 shutil.rmtree(left)
+
+
+@contextmanager
+def scratch_in(parent: Path, prefix: str) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_abandoned(parent, prefix)
     with tempfile.TemporaryDirectory(dir=parent, prefix=prefix, ignore_cleanup_errors=True) as made:
         yield Path(made)
 

@@ -16,7 +16,7 @@ from loomweb.base.environment import real_path
 from loomweb.base.errors import BadInput
 from loomweb.base.git_addresses import GitAddress, git_address
 from loomweb.changes.remotes import cloning
-from loomweb.changes.remotes.relay import Relay, scratch_in
+from loomweb.changes.remotes.relay import Relay, clear_abandoned, scratch_in
 from loomweb.changes.remotes.running import Report
 from loomweb.sandbox import launching
 from loomweb.trust import store
@@ -66,7 +66,11 @@ def clone(user: User, typed: str, report: Report = lambda step, percent: None) -
 def cloned(user: User, address: GitAddress, report: Report) -> Project:
     with transfer("clone", user, str(free_path(user, address)), url=address.url) as scratch:
         relay = Relay(scratch / "relay.git", route_for(user, address))
-        with scratch_in(clones_folder(), UNFINISHED) as beside:
+        own = f"{UNFINISHED}{key_of(user, address)}-"
+        for interrupted in clones_folder().glob(f"{own}*"):
+            shutil.rmtree(interrupted, ignore_errors=True)
+        clear_abandoned(clones_folder(), UNFINISHED)
+        with scratch_in(clones_folder(), own) as beside:
             (draft := beside / "clone").mkdir()
             cloning.clone(relay, draft, scratch, report)
             project = put_in_place(user, address, draft)

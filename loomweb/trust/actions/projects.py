@@ -1,5 +1,6 @@
 """Adding, setting up and removing a project, and choosing its people."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from loomweb.trust import ledger, store
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
 from loomweb.trust.mirror import Assessment, assess, changing
 from loomweb.trust.models import Decision, Project, Role
-from loomweb.trust.places import project_path
+from loomweb.trust.places import project_path, relays_of
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import policy_of
 
@@ -114,6 +115,7 @@ def remove(user: User, project_id: int) -> None:
             members=members,
             by_admin=user.is_superuser,
         )
+    shutil.rmtree(relays_of(project_id), ignore_errors=True)
 
 
 def configure(

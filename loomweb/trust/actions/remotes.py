@@ -19,17 +19,21 @@ from loomweb.trust.remote_access import relay_folder, route_for
 
 
 @contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        with scratch_in(settings.DATA / "remotes", "scratch-") as scratch:
+            yield scratch
+    except OSError as error:
+        raise BadInput(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error
+
+
+@contextmanager
 def transfer(act: str, user: User, project: str, **details: object) -> Iterator[Path]:
     """Gives a scratch folder. The start is audited first, since a push cannot be taken back."""
     record(f"git.{act}", actor=user.username, project=project, digests=(), **details)
     try:
-        try:
-            with scratch_in(settings.DATA / "remotes", "scratch-") as scratch:
-                yield scratch
-        except OSError as error:
-            raise BadInput(
-                f"cannot write {error.filename or 'a file'}: {error.strerror}"
-            ) from error
+        with scratch_folder() as scratch:
+            yield scratch
     except Refusal as refusal:
         failed = details | {"error": str(refusal)}
         record(f"git.{act}.failed", actor=user.username, project=project, digests=(), **failed)

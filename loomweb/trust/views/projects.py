@@ -27,6 +27,8 @@ from loomweb.trust.access import (
 )
 from loomweb.trust.actions import moving
 from loomweb.trust.actions import projects as actions
+from loomweb.trust.actions.updating import origin_of
+from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
@@ -58,8 +60,17 @@ def project_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form, "path"):
             return redirect(actions.register(user, form.cleaned_data["path"]).project)
-    assessments = [assess(project.pk) for project in projects_of(user)]
-    return fresh_page(request, "trust/projects.html", {"form": form, "assessments": assessments})
+    return list_page(request, form=form)
+
+
+def list_page(request: HttpRequest, **typed: object) -> HttpResponse:
+    user = person(request)
+    context = {
+        "form": PathForm(),
+        "assessments": [assess(project.pk) for project in projects_of(user)],
+        "clones": [job for job in jobs_of(user) if not job.project],
+    }
+    return fresh_page(request, "trust/projects.html", context | typed)
 
 
 @require_POST
@@ -85,6 +96,7 @@ def project_page(
         "members": members.order_by("role", "user__username"),
         "member_form": MemberForm(initial={"seen": actions.roles_in(project)}),
         "settings_form": SettingsForm(initial=SettingsForm.values_of(project)),
+        "origin": "" if project.remote else origin_of(project),
         "chat_count": chats_in(project),
     }
     return fresh_page(
