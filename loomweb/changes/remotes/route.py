@@ -27,7 +27,7 @@ REDIRECTED = re.compile(r"returned error: 30\d")
 TURNED_AWAY = re.compile(
     r"Authentication failed|could not read (Username|Password)|(returned error:|HTTP) 40[13]"
 )
-NOT_THERE = re.compile(r"repository .*not found|not appear to be a git repo|is this a git repo")
+NOT_THERE = re.compile(r"repository .*not found|(not|not appear to be|is this) a git repo")
 DEAD = re.compile(
     r"Could not resolve|Failed to connect|Connection (refused|reset|timed out)|too slow"
     r"|Empty reply|returned error: 5\d\d|unreachable"

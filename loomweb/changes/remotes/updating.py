@@ -49,7 +49,7 @@ def fetch(relay: Relay, git: ConfinedGit, is_origin: bool, scratch: Path) -> Fet
     return Fetched(branch, head, tip, tracking)
 
 
-def fast_forward(git: ConfinedGit, fetched: Fetched) -> int:
+def fast_forward(git: ConfinedGit, fetched: Fetched, closed: list[Path]) -> int:
     """Gives the number of new commits."""
     branch, head, tip, tracking = fetched
     new = int(git.text("rev-list", "--count", tip, "--not", *filter(None, [head])))
@@ -60,16 +60,16 @@ def fast_forward(git: ConfinedGit, fetched: Fetched) -> int:
             f"{branch} has {counted(own, 'commit')} that the remote lacks, and the remote has "
             f"{new:,} of its own: merge or rebase onto {tracking}, which is now up to date"
         )
-    require_writable(git, fetched)
+    require_writable(git, fetched, closed)
     git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
     return new
 
 
-def require_writable(git: ConfinedGit, fetched: Fetched) -> None:
+def require_writable(git: ConfinedGit, fetched: Fetched, closed: list[Path]) -> None:
     """Git would stop halfway at a file that the sandbox does not let it replace."""
     listing = ("diff-tree", fetched.head) if fetched.head else ("ls-tree",)
     changed = split(git.run(listing[0], "-r", "-z", "--name-only", *listing[1:], fetched.tip))
-    closed = [path for path in (*git.read, *git.hidden) if git.folder in path.parents]
+    closed = [path for path in closed if git.folder in path.parents]
     inside, above = Prefixes(tuple(closed)), {folder for path in closed for folder in path.parents}
     paths = [git.folder / path for path in changed]
     if barred := [path for path in paths if inside.cover(path) or path in above]:

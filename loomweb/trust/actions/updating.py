@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -18,7 +19,7 @@ from loomweb.changes.remotes import updating
 from loomweb.changes.remotes.relay import Relay
 from loomweb.instructions.offer import read_own
 from loomweb.sandbox.git_config import settings_in
-from loomweb.sandbox.git_files import git_folders
+from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.guard import Guard
 from loomweb.trust.access import project_for, projects_of, require_manager
 from loomweb.trust.actions.remotes import relay_for, require_remote, scratch_folder, transfer
@@ -26,7 +27,7 @@ from loomweb.trust.mirror import changing
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import relays_of, server_folders
 from loomweb.trust.remote_access import route_for
-from loomweb.trust.watching import SourceWatch
+from loomweb.trust.watching import commands_may_write
 
 CONFIG_BYTES = 1024 * 1024
 
@@ -86,11 +87,11 @@ def update(user: User, project_id: int, seen: str | None = None) -> str:
         relay = relay_for(user, project)
         relay.refresh()
         origin = origin_of(project).removesuffix(".git")
-        with writing_to(project, user) as git:
+        with writing_to(project, user) as (git, closed):
             fetched = updating.fetch(
                 relay, git, origin == project.remote.removesuffix(".git"), scratch
             )
-            if not (new := updating.fast_forward(git, fetched)):
+            if not (new := updating.fast_forward(git, fetched, closed)):
                 return f"{fetched.branch} is up to date."
             record(
                 "git.update.done",
@@ -104,21 +105,20 @@ def update(user: User, project_id: int, seen: str | None = None) -> str:
 
 
 @contextmanager
-def writing_to(project: Project, user: User) -> Iterator[ConfinedGit]:
-    """As a command would: git's own files stay as they are, and no changed item is followed."""
+def writing_to(project: Project, user: User) -> Iterator[tuple[ConfinedGit, list[Path]]]:
+    """With a command's limits. It also gives the paths that must stay as they are."""
     top, team = project.root, settings.TEAM_SERVER
     others = (other.root for other in Project.objects.exclude(pk__in=projects_of(user)))
     hidden = (*server_folders(), *(root for root in others if top in root.parents))
     own = read_own(settings.LOOM_HOME).sources if settings.LOOM_HOME else ()
     linked = [path for path in own if top in path.parents]
-    with FileLock(relays_of(project.pk) / "update.lock"):
-        guard, watch = Guard(top, team, hidden, linked), SourceWatch(project.pk)
+    with FileLock(relays_of(project.pk) / "update.lock"), commands_may_write(project.pk):
+        guard = Guard(top, team, hidden, linked)
+        protected = tuple(filter(is_mountable, guard.watched))
         try:
-            yield ConfinedGit(top, tuple(guard.watched), (top, *git_folders(top, team)), hidden)
+            git = ConfinedGit(top, protected, (top, *git_folders(top, team)), hidden)
+            yield git, [*guard.watched, *hidden]
         except GitFailed as error:
             raise updating.explained(error) from None
         finally:
-            try:
-                guard.put_back()
-            finally:
-                watch.end()
+            guard.put_back()
