@@ -87,6 +87,7 @@ def test_an_interrupted_clone_says_so_and_can_be_tried_again(page, own_server, f
     forge.give_token(own_server.owner)
     forge.open.clear()
     ask_for_clone(page, forge.url())
+    shows(page, "Connecting")
     wait_for(lambda: forge.seen)
     own_server.kill()
     shows(page, "Loomweb does not answer")

@@ -1,4 +1,6 @@
 import socket
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -70,6 +72,31 @@ def test_a_clone_is_a_project_with_its_remote(author, cloned, forge, roots):
     assert Record.objects.get(kind="git.clone").details == {"url": forge.url()}
     assert clone(author, forge.url().removesuffix(".git")) == cloned
     assert list(roots.iterdir()) == [cloned.root]
+
+
+def test_progress_is_reported(author, forge):
+    steps = []
+    clone(author, forge.url(), lambda *step: steps.append(step))
+    assert ("Receiving objects", 100) in steps
+
+
+def test_over_https_a_token_goes_only_to_a_trusted_host(author, settings, monkeypatch, tmp_path):
+    request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=forge -addext"
+    words = ["openssl", *request.split(), "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    secure = GitHost(tmp_path / "secure", **{"x-access-token": "sloe"})
+    secure.http.socket = context.wrap_socket(secure.http.socket, server_side=True)
+    settings.GIT_HOSTS = [secure.host]
+    keep_token(author, secure.host, "sloe")
+    with secure:
+        url = secure.commit({"b": "x"}).replace("http:", "https:")
+        with pytest.raises(Refusal, match="certificate"):
+            clone(author, url)
+        assert secure.seen == []
+        monkeypatch.setenv("GIT_SSL_CAINFO", str(tmp_path / "cert"))
+        assert (clone(author, url).root / "b").exists()
 
 
 def test_a_second_person_needs_their_own_token_and_gets_their_own(cloned, colleague, forge, roots):
