@@ -22,10 +22,10 @@ from loomweb.sandbox import launching
 from loomweb.trust import store
 from loomweb.trust.access import refuse_auditor
 from loomweb.trust.actions.projects import added, require_free
+from loomweb.trust.actions.remote_access import relay_folder, route_for
 from loomweb.trust.actions.remotes import transfer
 from loomweb.trust.models import Project
 from loomweb.trust.places import UNFINISHED
-from loomweb.trust.remote_access import relay_folder, route_for
 
 
 def clones_folder() -> Path:

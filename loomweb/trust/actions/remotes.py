@@ -14,8 +14,8 @@ from loomweb.changes.confined_git import ConfinedGit
 from loomweb.changes.remotes import pushing
 from loomweb.changes.remotes.relay import Relay, scratch_in
 from loomweb.trust.access import project_for
+from loomweb.trust.actions.remote_access import relay_folder, route_for
 from loomweb.trust.models import Project, Role
-from loomweb.trust.remote_access import relay_folder, route_for
 
 
 @contextmanager

@@ -22,11 +22,11 @@ from loomweb.sandbox.git_config import settings_in
 from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.guard import Guard
 from loomweb.trust.access import project_for, projects_of, require_manager
+from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.actions.remotes import relay_for, require_remote, scratch_folder, transfer
 from loomweb.trust.mirror import changing
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import relays_of, server_folders
-from loomweb.trust.remote_access import route_for
 from loomweb.trust.watching import commands_may_write
 
 CONFIG_BYTES = 1024 * 1024

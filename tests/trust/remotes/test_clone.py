@@ -16,8 +16,8 @@ from loomweb.changes.remotes.relay import Relay
 from loomweb.changes.remotes.route import Route
 from loomweb.trust.actions import projects
 from loomweb.trust.actions.cloning import clone
+from loomweb.trust.actions.remote_access import is_public, route_for
 from loomweb.trust.models import Project
-from loomweb.trust.remote_access import is_public, route_for
 from tests.support.files import lay_out
 from tests.support.git import commit, git
 from tests.support.git_host import GitHost
