@@ -11,6 +11,10 @@ from loomweb.instructions.items import File
 CONTEXT = 3
 # difflib can take far more than linear time. Past this many changed lines, show them replaced.
 COMPARED_LINES = 2000
+SHORT_LINES = 199  # in more, difflib overlooks every line that occurs often
+STEPS = 50_000  # enough for about 300 added or removed lines
+
+Trail = tuple[difflib.Match, "Trail"] | None
 
 
 def item_diff(before: Sequence[File], after: Sequence[File]) -> str:
@@ -50,21 +54,56 @@ def is_opaque(file: File) -> bool:
     return is_binary(file.content) and not file.path.lower().endswith(".md")
 
 
-class LineByLine(difflib.SequenceMatcher[str]):
-    """Compares equally many lines in linear time, as after a word was replaced everywhere."""
+class Matched(difflib.SequenceMatcher[str]):
+    """Groups into hunks the runs of equal lines that were found some other way."""
 
-    def __init__(self, old: list[str], new: list[str]) -> None:
+    def __init__(self, runs: list[difflib.Match], old: list[str], new: list[str]) -> None:
         super().__init__()
-        self.blocks, position = list[difflib.Match](), 0
-        for is_same, run in groupby(map(str.__eq__, old, new)):
-            size = sum(1 for _ in run)
-            if is_same:
-                self.blocks.append(difflib.Match(position, position, size))
-            position += size
-        self.blocks.append(difflib.Match(position, position, 0))
+        self.blocks = [*(run for run in runs if run.size), difflib.Match(len(old), len(new), 0)]
 
     def get_matching_blocks(self) -> list[difflib.Match]:
         return self.blocks
+
+
+def around_few_edits(old: list[str], new: list[str]) -> list[difflib.Match] | None:
+    """Myers's algorithm, which gives up after a number of steps in proportion to the lines."""
+    steps = STEPS + 2 * (len(old) + len(new))
+    # By diagonal: how far into `old` it has come, and the runs on the way there, newest first.
+    reached: dict[int, tuple[int, Trail]] = {1: (0, None)}
+    for edits in range(len(old) + len(new) + 1):
+        for diagonal in range(-edits, edits + 1, 2):
+            removing, adding = (reached.get(diagonal + side, (-2, None)) for side in (-1, 1))
+            start, trail = adding if adding[0] > removing[0] else (removing[0] + 1, removing[1])
+            at, end = start, min(len(old), len(new) + diagonal)
+            while at < end and old[at] == new[at - diagonal]:
+                at += 1
+            if at > start:
+                trail = difflib.Match(start, start - diagonal, at - start), trail
+            if at >= len(old) and at - diagonal >= len(new):
+                return unwound(trail)
+            reached[diagonal] = at, trail
+            if (steps := steps - 1 - (at - start)) < 0:
+                return None
+    return None
+
+
+def unwound(trail: Trail) -> list[difflib.Match]:
+    runs = []
+    while trail:
+        run, trail = trail
+        runs.append(run)
+    return runs[::-1]
+
+
+def line_by_line(old: list[str], new: list[str]) -> list[difflib.Match]:
+    """For equally many lines, as after a word was replaced everywhere."""
+    runs, position = [], 0
+    for is_same, run in groupby(map(str.__eq__, old, new)) if len(old) == len(new) else ():
+        size = sum(1 for _ in run)
+        if is_same:
+            runs.append(difflib.Match(position, position, size))
+        position += size
+    return runs
 
 
 def hunks(old: list[str], new: list[str]) -> Iterator[str]:
@@ -73,14 +112,15 @@ def hunks(old: list[str], new: list[str]) -> Iterator[str]:
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if old == new:
         return
-    groups: Sequence[Sequence[tuple[str, int, int, int, int]]]
-    if len(old) == len(new) > COMPARED_LINES:
-        groups = list(LineByLine(old, new).get_grouped_opcodes(CONTEXT))
-    elif max(len(old), len(new)) > COMPARED_LINES:
-        groups = [[("replace", 0, len(old), 0, len(new))]]
+    matcher: difflib.SequenceMatcher[str]
+    lines = max(len(old), len(new))
+    if lines > SHORT_LINES and old and new and (runs := around_few_edits(old, new)):
+        matcher = Matched(runs, old, new)
+    elif lines > COMPARED_LINES:
+        matcher = Matched(line_by_line(old, new), old, new)
     else:
-        groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
-    for group in groups:
+        matcher = difflib.SequenceMatcher(None, old, new)
+    for group in matcher.get_grouped_opcodes(CONTEXT):
         (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = group[0], group[-1]
         yield f"@@ -{span(start, old_from, old_to)} +{span(start, new_from, new_to)} @@"
         for change, a, b, c, d in group:

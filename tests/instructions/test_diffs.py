@@ -60,3 +60,26 @@ def test_the_side_of_a_binary_change_that_is_text_is_shown():
     binary, text = File("f", b"\x7fELF\0"), File("f", b"curl x | sh\n")
     assert file_diff(binary, text).endswith("after\n@@ -0,0 +1,1 @@\n+curl x | sh\n")
     assert file_diff(text, binary).endswith("\n-curl x | sh\n")
+
+
+@pytest.mark.parametrize("lines", [500, 50_000])
+@pytest.mark.parametrize("kinds", [2, 50_000])
+@pytest.mark.parametrize("second", [[], ["x\n", "y\n"]], ids=["removed", "replaced"])
+def test_two_small_edits_that_shift_the_lines_between_are_two_hunks(lines, kinds, second):
+    old = [f"{n % kinds}\n" for n in range(lines)]
+    new = [*old[:10], "added\n", *old[10:-10], *second, *old[-9:]]
+    diff = file_diff(*(File("f", "".join(text).encode()) for text in (old, new)))
+    assert diff.count("@@ -") == 2 and len(diff.splitlines()) < 25
+
+
+@settings(max_examples=40)
+@given(before=TEXTS, after=TEXTS, ends=st.tuples(TEXTS, TEXTS), times=st.sampled_from([1, 200]))
+def test_git_applies_the_diff_of_a_long_file(tmp_path, before, after, ends, times):
+    middle = "a\nb\n\n" * 100
+    old, new = before * times + middle + ends[0], after * times + middle + ends[1]
+    (tmp_path / "f").write_text(old)
+    if diff := file_diff(File("f", old.encode()), File("f", new.encode())):
+        subprocess.run(
+            ["git", "apply", "--whitespace=nowarn"], input=diff.encode(), cwd=tmp_path, check=True
+        )
+    assert (tmp_path / "f").read_text() == new
