@@ -104,13 +104,25 @@ class Changes(Event):
     type: Literal["changes"] = "changes"
     files: tuple[FileChange, ...]
     more: int = 0  # changed too, but not listed
-    edits: str = ""
+    edits: str = ""  # the turn's name, for /undo and /redo
+    remarks: tuple[str, ...] = ()  # what else it changed, which undo cannot take back
 
 
 class Undone(Event):
     type: Literal["undone"] = "undone"
     edits: str  # as in the `changes` event
-    whole: bool  # no file was refused
+    whole: bool  # all that the turn did was taken back
+    restored: int | None = None  # how many files; the first release did not say
+    stopped: bool = False
+    saved: str = ""  # names the record of what it replaced
+
+
+class Redone(Event):
+    type: Literal["redone"] = "redone"
+    edits: str  # as in the `changes` event
+    whole: bool  # all that undo had replaced is back
+    stopped: bool = False
+    saved: str = ""  # names the record of what is not back
 
 
 class Carried(BaseModel):

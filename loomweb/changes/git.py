@@ -1,11 +1,12 @@
 """Git over a project's files, with a repository of Loomweb's own.
 
-The project's `.git` is never read or written: its configuration can name programs to run.
+It never runs in the project's `.git`, whose configuration can name programs to run.
 """
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,56 +19,66 @@ ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 ENVIRONMENT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "LC_ALL": "C"}
 
 
+class Gone(ToolError):
+    """The repository does not have an object that was asked for."""
+
+    def __init__(self) -> None:
+        super().__init__("its snapshots are gone")
+
+
 class Git:
-    def __init__(self, repository: Path, tree: Path) -> None:
-        self.repository, self.tree = repository, tree
-        self.lock = FileLock(repository.with_suffix(".lock"))
+    def __init__(self, repository: Path) -> None:
+        self.repository = repository
         if not (attributes := repository / "info/attributes").exists():
             attributes.parent.mkdir(parents=True, exist_ok=True)
-            with self.lock:
+            with FileLock(repository.with_suffix(".lock")):
                 call(["init", "--bare", "--quiet", "--template=", str(repository)], repository)
                 attributes.write_text(ATTRIBUTES)
 
-    def run(self, *arguments: str, input: bytes = b"", tree: Path | None = None) -> bytes:
-        tree = tree or self.tree
-        return call(
-            [f"--git-dir={self.repository}", f"--work-tree={tree}", *arguments], tree, input
-        )
+    def run(
+        self,
+        *arguments: str,
+        input: bytes = b"",
+        tree: Path | None = None,
+        index: Path | None = None,
+    ) -> bytes:
+        """The default index stays empty, so that `ls-files --others` lists every file."""
+        place = [f"--git-dir={self.repository}", *([f"--work-tree={tree}"] if tree else [])]
+        extra = {"GIT_INDEX_FILE": str(index)} if index else {}
+        return call([*place, *arguments], tree or self.repository, input, extra)
 
-    def files(self, under: str = ".") -> Iterator[str]:
-        """Relative paths of what no .gitignore leaves out. Links are listed, never followed."""
-        return (path for path in self.walk("", under) if not path.endswith("/"))
+    @contextmanager
+    def reader(self) -> Iterator[Callable[[str], bytes]]:
+        """Gives a function that reads an object by its id. One process serves every call."""
+        command = ["git", f"--git-dir={self.repository}", "cat-file", "--batch"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, env=environment(), stdin=pipe, stdout=pipe) as git:
 
-    def walk(self, prefix: str, under: str) -> Iterator[str]:
-        """A repository inside the tree is given with a closing slash, then entered."""
-        options = ["--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard"]
-        for path in split(self.run(*options, "--", under, tree=self.tree / prefix)):
-            yield prefix + path
-            if path.endswith("/"):
-                yield from self.walk(prefix + path, ".")
+            def read(name: str) -> bytes:
+                assert git.stdin and git.stdout
+                git.stdin.write(f"{name.split()[-1]}\n".encode())
+                git.stdin.flush()
+                if len(header := git.stdout.readline().split()) != 3:
+                    raise Gone
+                if len(content := git.stdout.read(int(header[2]) + 1)) <= int(header[2]):
+                    raise Gone
+                return content[:-1]
 
-    def ignored(self, prefix: str = "") -> list[str]:
-        options = ["--others", "--ignored", "--exclude-standard", "--directory"]
-        return [
-            prefix + p for p in split(self.run("ls-files", "-z", *options, tree=self.tree / prefix))
-        ]
+            yield read
 
-    def indexed(self, *arguments: str, input: bytes = b"") -> bytes:
-        """With the snapshots' index. The default one stays empty, so `ls-files` lists all."""
-        place = [f"--git-dir={self.repository}", f"--work-tree={self.tree}"]
-        index = {"GIT_INDEX_FILE": str(self.repository / "snapshot-index")}
-        return call([*place, *arguments], self.tree, input, index)
+
+def environment() -> dict[str, str]:
+    return ENVIRONMENT | {"PATH": os.environ.get("PATH", os.defpath)}
 
 
 def call(
     arguments: list[str], folder: Path, input: bytes = b"", extra: dict[str, str] | None = None
 ) -> bytes:
-    environment = ENVIRONMENT | {"PATH": os.environ.get("PATH", os.defpath)} | (extra or {})
     try:
         done = subprocess.run(
             ["git", *arguments],
             cwd=folder,
-            env=environment,
+            env=environment() | (extra or {}),
             input=input,
             capture_output=True,
             timeout=SECONDS,
@@ -77,11 +88,16 @@ def call(
         raise ToolError(missing) from error
     except subprocess.TimeoutExpired as error:
         raise ToolError(f"git took over {SECONDS} seconds") from error
-    if done.returncode:
-        # Git's own message is left out, since it could name a file that is not approved.
-        full = ": the disk is full" if b"No space left" in done.stderr else ""
-        raise ToolError(f"git failed with status {done.returncode}{full}")
+    # Exiting with 1 in silence is how git answers no.
+    if done.returncode and (done.returncode != 1 or done.stderr):
+        raise failure(done.returncode, os.fsdecode(done.stderr))
     return done.stdout
+
+
+def failure(status: int, words: str) -> ToolError:
+    """Git's own words are left out, since they could name a file that is not approved."""
+    full = ": the disk is full" if "No space left" in words else ""
+    return ToolError(f"git failed with status {status}{full}")
 
 
 def split(output: bytes) -> list[str]:

@@ -1,41 +1,59 @@
-"""Keeps the files that a tool call changes, as they were before it and after it."""
+"""Keeps the files that a tool call changes, as they were before it and after it.
 
+A project's chats share one repository, so that a file is kept once. In it, `chats/ID` holds:
+
+    records   the names of the records that the chat made
+    start     the snapshot from before its first change, if it works in place
+    running   while a command runs: its snapshot, and what other chats record meanwhile
+    index     git's index, if the chat has a checkout
+"""
+
+import fcntl
 import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+
+from filelock import FileLock
 
 from loomweb.base.writing import replace_file
-from loomweb.changes.git import Git, joined, split
+from loomweb.changes.confined_git import ConfinedGit, GitFailed
+from loomweb.changes.git import Git, Gone, failure, joined, split
+from loomweb.changes.ignoring import beside, folders_of, visible_files
+from loomweb.changes.records import ABSENT as ABSENT
+from loomweb.changes.records import EXECUTABLE as EXECUTABLE
+from loomweb.changes.records import LINK, PLAIN, Record, is_within, record_from
+from loomweb.changes.records import Edit as Edit
+from loomweb.changes.repository import Repository
+from loomweb.changes.unkept import Unkept, status_of, survey
+from loomweb.sandbox import launching
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import ToolError, content_of
 
 LARGEST_FILE = 8 * 1024 * 1024
 MOST_FILES = 250_000
 MOST_BYTES = 2 * 1024 * 1024 * 1024
-ABSENT = ""
-PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
-
-
-class Edit(NamedTuple):
-    """A state is git's mode and object id, with a space between."""
-
-    path: str
-    before: str
-    after: str
-    unnamed: bool = False  # an instruction source that is not approved
-    mixed: bool = False  # someone else changed it between two of the turn's calls
+IN_PLACE_INDEX = "snapshot-index"
 
 
 @dataclass(frozen=True)
 class Snapshot:
     tree: str
-    unseen: frozenset[str]  # there, but ignored or too large; a folder ends with a slash
+    modes: dict[str, int]  # the permissions of its files, and of every folder that was seen
+    unkept: Unkept
+    head: str
+    began: int  # in nanoseconds, like a file's times
+
+    @property
+    def unseen(self) -> frozenset[str]:
+        """The files that are there but not in the tree, and the folders that may hold more."""
+        files = (path for path in self.unkept.marks if not path.endswith("/"))
+        return frozenset((*files, *self.unkept.unread, *self.unkept.passed))
 
 
 def state_of(mode: str, content: bytes) -> str:
@@ -54,112 +72,158 @@ def on_disk(path: Path) -> tuple[str, bytes] | None:
     return EXECUTABLE if mode & stat.S_IXUSR else PLAIN, content_of(path)
 
 
+def permissions_of(root: Path, path: str) -> int | None:
+    found = status_of(root, path)
+    return stat.S_IMODE(found.st_mode) if found else None
+
+
+def chat_folder(repository: Path, chat: str) -> Path:
+    return repository / "chats" / chat
+
+
+@contextmanager
+def holding(repository: Path, alone: bool = False) -> Iterator[None]:
+    """Pruning holds the repository alone, so it never meets an object that nothing names yet."""
+    with open(repository / "use.lock", "a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 class Snapshots:
     def __init__(self, reach: Reach) -> None:
-        self.root, self.private = reach.root, reach.out_of_reach
-        self.git = Git(reach.snapshots, reach.root)
-        self.start = reach.snapshots / "chats" / reach.chat / "start"
+        self.reach, self.root, self.private = reach, reach.root, reach.out_of_reach
+        self.git = Git(reach.snapshots)
+        self.folder = chat_folder(reach.snapshots, reach.chat)
+        self.start = self.folder / "start"
+        self.index = self.folder / "index" if reach.checkout else reach.snapshots / IN_PLACE_INDEX
+        self.lock = FileLock(f"{self.index}.busy")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Until it ends, no other chat in this root takes a snapshot or records a change."""
+        with holding(self.git.repository):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with self.lock:
+                yield
 
     def put(self, content: bytes) -> str:
-        return (
-            self.git.run("hash-object", "-w", "--stdin", "--no-filters", input=content)
-            .decode()
-            .strip()
-        )
-
-    def get(self, state: str) -> bytes:
-        return self.git.run("cat-file", "blob", state.split()[-1])
+        options = "-w", "--stdin", "--no-filters"
+        return self.git.run("hash-object", *options, input=content).decode().strip()
 
     def get_many(self, states: Iterable[str]) -> list[bytes]:
         """With one git process. An absent file is empty."""
-        states = list(states)
-        names = "".join(f"{state.split()[-1]}\n" for state in states if state)
-        output, contents = BytesIO(self.git.run("cat-file", "--batch", input=names.encode())), []
-        for state in states:
-            if state and not (size := output.readline().split()[-1]).isdigit():
-                raise ToolError("its snapshots are gone")
-            contents.append(output.read(int(size) + 1)[:-1] if state else b"")
-        return contents
-
-    def mark_start(self, before: Snapshot | None = None) -> None:
-        """Call it for each change. The first one's `before` is where the chat began."""
-        if not self.start.exists():
-            before = before or self.take()
-            replace_file(self.start, json.dumps([before.tree, sorted(before.unseen)]).encode())
-
-    def tree_at_start(self) -> str:
-        return str(json.loads(self.start.read_bytes())[0]) if self.start.exists() else ""
-
-    def since_start(self) -> list[Edit]:
-        """All that differs from the moment before the chat's first change, whoever changed it."""
-        if not self.start.exists():
-            return []
-        tree, unseen = json.loads(self.start.read_bytes())
-        return self.between(Snapshot(tree, frozenset(unseen)), self.take())
+        with self.git.reader() as read:
+            return [read(state) if state else b"" for state in states]
 
     def keep(self, path: Path) -> str:
         found = on_disk(path)
         return f"{found[0]} {self.put(found[1])}" if found else ABSENT
 
-    def save(self, edits: Iterable[Edit]) -> str:
-        """Gives the list's name, which is empty if nothing changed."""
-        changed = [edit for edit in edits if edit.before != edit.after]
-        return self.put(json.dumps(changed).encode()) if changed else ""
+    def save(self, record: Record) -> str:
+        """Gives its name."""
+        with self.locked(), open(self.folder / "records", "a") as names:
+            name = self.put(record.as_bytes())
+            names.write(f"{name}\n")
+        return name
 
-    def load(self, name: str) -> list[Edit]:
-        return [Edit(*fields) for fields in json.loads(self.get(name))]
+    def load(self, names: Iterable[str]) -> list[Record]:
+        return list(map(record_from, self.get_many(names)))
+
+    def head(self) -> str:
+        return Repository(self.root, self.reach).head()
+
+    def mark_start(self, before: Snapshot | None = None) -> None:
+        """Call it for each change. The first one's `before` is where the chat began."""
+        if not (self.reach.checkout or self.start.exists()):
+            with self.locked():
+                before = before or self.take()
+                replace_file(self.start, json.dumps([before.tree, sorted(before.unseen)]).encode())
+
+    def tree_at_start(self) -> str:
+        """Empty if the chat has changed nothing yet."""
+        return json.loads(self.start.read_bytes())[0] if self.start.exists() else ""
+
+    def since_start(self) -> list[Edit]:
+        """All that differs from the moment before the chat's first change, whoever changed it."""
+        if not self.start.exists():
+            return []
+        with self.locked():
+            tree, unseen = json.loads(self.start.read_bytes())
+            try:
+                self.get_many([tree])
+            except Gone:
+                raise ToolError("the snapshot of where this chat began is gone") from None
+            return self.between(tree, self.take().tree, frozenset(unseen))
 
     def take(self) -> Snapshot:
         """Of the whole project, since a command may change any of it."""
-        wanted, unseen, size = set(), set(self.git.ignored()), 0
-        for path in self.git.walk("", "."):
-            if path.endswith("/"):
-                unseen.update(self.git.ignored(path))
-            elif (length := self.size_of(f"{self.root}/{path}")) is None:
-                unseen.add(path)
-            else:
-                wanted.add(path)
-                size += length
-        if len(wanted) > MOST_FILES or size > MOST_BYTES:
+        began, modes, size = time.time_ns(), {}, 0
+        for path in visible_files(self.root, self.reach):
+            if found := self.status_if_keepable(f"{self.root}/{path}"):
+                modes[path] = stat.S_IMODE(found.st_mode)
+                size += found.st_size
+        if len(files := set(modes)) > MOST_FILES or size > MOST_BYTES:
             raise ToolError(f"the project has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB")
-        with self.git.lock:
-            (self.git.repository / "snapshot-index.lock").unlink(missing_ok=True)  # left by a crash
-            gone = set(split(self.git.indexed("ls-files", "-z"))) - wanted
-            if gone:
-                self.git.indexed(
-                    "update-index", "--force-remove", "-z", "--stdin", input=joined(gone)
-                )
-            options = ["--add", "--remove", "--replace", "-z", "--stdin"]
-            self.git.indexed("update-index", *options, input=joined(sorted(wanted)))
-            return Snapshot(self.git.indexed("write-tree").decode().strip(), frozenset(unseen))
+        unkept = survey(self.root, beside(files, self.root), self.private)
+        for folder in folders_of(files) | {path for path in unkept.marks if path.endswith("/")}:
+            if (mode := permissions_of(self.root, folder)) is not None:
+                modes[folder] = mode
+        return Snapshot(self.tree_of(files), modes, unkept, self.head(), began)
 
-    def size_of(self, path: str) -> int | None:
-        """None for a file that is not to be kept."""
+    def status_if_keepable(self, path: str) -> os.stat_result | None:
         try:
             found = os.lstat(path)
         except OSError:
             return None
         readable = stat.S_ISLNK(found.st_mode) or os.access(path, os.R_OK)
         keepable = readable and found.st_size <= LARGEST_FILE and not self.private.cover(path)
-        return found.st_size if keepable else None
+        return found if keepable else None
 
-    def between(self, before: Snapshot, after: Snapshot) -> list[Edit]:
-        fields = split(
-            self.git.run("diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree)
+    def tree_of(self, files: set[str]) -> str:
+        def indexed(*arguments: str, input: bytes = b"") -> bytes:
+            return self.git.run(*arguments, input=input, tree=self.root, index=self.index)
+
+        with self.locked():
+            Path(f"{self.index}.lock").unlink(missing_ok=True)  # left by a crash
+            if gone := set(split(indexed("ls-files", "-z"))) - files:
+                indexed("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
+            adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+            reading = indexed if launching.why_unavailable() else self.confined
+            reading(*adding, input=joined(sorted(files)))
+            return indexed("write-tree").decode().strip()
+
+    def confined(self, *arguments: str, input: bytes) -> bytes:
+        """Git opens files by path, and a running command could swap a folder for a link meanwhile.
+
+        In a sandbox, such a link leads nowhere private.
+        """
+        repository = self.git.repository
+        places = {"GIT_DIR": repository, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self.index}
+        variables = {name: str(path) for name, path in places.items()}
+        git = ConfinedGit(
+            self.root,
+            read=(self.reach.checkout or self.root,),
+            write=(repository,),
+            hidden=self.reach.private,
+            environment=variables | {"GIT_CONFIG_NOSYSTEM": "1"},
         )
+        try:
+            return git.run(*arguments, input=input)
+        except GitFailed as error:
+            raise failure(error.exit_status, str(error)) from None
+
+    def between(self, old_tree: str, new_tree: str, unseen: frozenset[str]) -> list[Edit]:
+        """The new tree is of just now. A file that only began or ceased to be kept is left out."""
+        fields = split(self.git.run("diff-tree", "-r", "-z", "--no-renames", old_tree, new_tree))
         edits = []
         for change, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old, new, status = change[1:].split()
-            # A file that only began or ceased to be ignored was neither added nor deleted.
-            if not (is_unseen(path, before) if status == "A" else is_unseen(path, after)):
-                states = (
-                    ABSENT if status == "A" else f"{old_mode} {old}",
-                    ABSENT if status == "D" else f"{new_mode} {new}",
-                )
-                edits.append(Edit(path, *states))
+            before = ABSENT if status == "A" else f"{old_mode} {old}"
+            after = ABSENT if status == "D" else f"{new_mode} {new}"
+            if (before or not is_within(path, unseen)) and (after or not self.has_file(path)):
+                edits.append(Edit(path, before, after))
         return edits
 
-
-def is_unseen(path: str, snapshot: Snapshot) -> bool:
-    folders = (path[: index + 1] for index, character in enumerate(path) if character == "/")
-    return not snapshot.unseen.isdisjoint([path, *folders])
+    def has_file(self, path: str) -> bool:
+        folder = os.path.dirname(f"{self.root}/{path}")
+        return bool(status_of(self.root, path)) and os.path.realpath(folder) == folder

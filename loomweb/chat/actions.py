@@ -24,7 +24,7 @@ from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Checkout, Entry, QueuedMessage, TurnState
-from loomweb.chat.turns import dispatch, states, transitions
+from loomweb.chat.turns import dispatch, snapshots, states, transitions
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.server import prepared
@@ -138,6 +138,7 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
     if checkout:
         checkouts.remove_folder(checkout.top)
     archive.remove(chat_id)
+    snapshots.free_unused(chat.project_id)
 
 
 def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
@@ -212,7 +213,9 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
     )
     making = checkouts.new_checkout(copy, source.checkout) if source.checkout else nullcontext()
     with saving(copy, making):
-        save_with_log(copy, [logged for logged in log.all_after(chat_id) if logged.seq <= through])
+        events = [logged for logged in log.all_after(chat_id) if logged.seq <= through]
+        save_with_log(copy, events)
+        transaction.on_commit(lambda: snapshots.hand_on(source, copy, events))
         if text:
             send(user, copy.id, text)
     return copy

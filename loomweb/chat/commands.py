@@ -1,8 +1,9 @@
 """The built-in slash commands. A new one is a function with `@command`."""
 
 import asyncio
+from collections.abc import Callable
 
-from loomweb.agent import changes
+from loomweb.agent import undoing
 from loomweb.agent.context.compaction import compact
 from loomweb.agent.context.history import request_tokens
 from loomweb.agent.context.requests import described, request_for
@@ -11,6 +12,7 @@ from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
+from loomweb.chat.turns import snapshots
 from loomweb.chat.turns.messages import RETRY, SKILL
 from loomweb.chat.turns.slash import COMMANDS as COMMANDS
 from loomweb.chat.turns.slash import Handler as Handler
@@ -92,17 +94,36 @@ async def retry(turn: Turn, argument: str) -> list[Event]:
 
 @command("/undo", "take back the last turn's changes to files")
 async def undo(turn: Turn, argument: str) -> list[Event]:
+    return await take_back(turn, undoing.undo, argument, "undone")
+
+
+@command("/redo", "bring back what the last undo replaced")
+async def redo(turn: Turn, argument: str) -> list[Event]:
+    return await take_back(turn, undoing.redo, argument, "redone")
+
+
+async def take_back(
+    turn: Turn, action: Callable[..., list[Event]], name: str, done: str
+) -> list[Event]:
     if await turn.read_only():
-        raise NotAllowed("Nothing was undone: this chat is read-only. Switch that off to undo.")
-    role = await in_database(role_of, turn.chat.author, turn.chat.project)
+        raise NotAllowed(f"Nothing was {done}: this chat is read-only. Switch that off first.")
+    is_approver = await in_database(role_of, turn.chat.author, turn.chat.project) == Role.APPROVER
+    events = await in_database(snapshots.turn_events, turn.chat)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
+    running = asyncio.create_task(asyncio.to_thread(action, name, events, workspace, is_approver))
+
+    async def work() -> Reason:
+        await asyncio.wait([running])
+        return "done"
+
     try:
-        async with turn.host.command_running():  # what comes back may be a command's writing
-            return await asyncio.to_thread(
-                changes.undo, turn.host.events, workspace, role == Role.APPROVER
-            )
+        await turn.watch.stoppable(work)
+    finally:
+        workspace.stopped.set()
+    try:
+        return await running  # after a stop too, the log must say what was done by then
     except (ToolError, OSError) as error:
-        raise BadInput(f"Nothing was undone: {error}.") from error
+        raise BadInput(f"It could not be {done}: {error}.") from error
 
 
 @command("/fork", "go on in a copy of this chat")

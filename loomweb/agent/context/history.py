@@ -6,6 +6,7 @@ from dataclasses import replace
 from loomweb.agent.events import (
     AssistantMessage,
     Event,
+    Redone,
     Summary,
     ToolCall,
     ToolResult,
@@ -19,6 +20,7 @@ WITHDRAWN = "[Instructions stood here. Their approval was withdrawn: do not act 
 UNDONE = (
     "[The user took back the file changes of an earlier turn. Read files again before you edit.]"
 )
+REDONE = "[The user brought back file changes that were undone. Read files again before you edit.]"
 FRAMING = 8  # tokens around each message
 
 
@@ -53,8 +55,10 @@ def plain_messages(
             messages.append(replace(reply, calls=(*reply.calls, call)))
         elif type(event) is ToolResult:
             messages.append(Message("tool", text_of(event, approved), answers=calls[event.call]))
-        elif type(event) is Undone:
+        elif type(event) is Undone and event.restored != 0:
             messages.append(Message("user", UNDONE))
+        elif type(event) is Redone:
+            messages.append(Message("user", REDONE))
     return messages
 
 

@@ -1,4 +1,4 @@
-"""The files under a path: what .gitignore leaves in, with what is not approved only counted."""
+"""The files under a path: those that git would show, with what is not approved only counted."""
 
 import os
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loomweb.agent.tool import Output
 from loomweb.base.wording import counted
-from loomweb.changes.git import Git
+from loomweb.changes.ignoring import beside, visible_files
 from loomweb.sandbox.workspace import Served, ToolError, Workspace
 
 MOST_RESULTS = 300
@@ -19,6 +19,7 @@ class Found:
     served: dict[str, Served] = field(default_factory=dict)  # those of approved items
     skipped: int = 0
     base: str = ""
+    visible: set[str] = field(default_factory=set)  # relative to `base`, approved or not
 
     def output(self, lines: list[str], used: list[str], notes: list[str], room: int) -> Output:
         shown = [line for line in lines if (room := room - len(line) - 1) >= 0]
@@ -55,7 +56,12 @@ def files_under(typed: str, workspace: Workspace) -> Found:
     is_source = workspace.sources.cover(start)
     if not (is_source or start.exists()):
         raise ToolError(f"{typed} does not exist{workspace.close_names(start)}")
-    for path in on_disk(start, workspace):
+    if start.is_dir():
+        found.visible = visible_in(start, workspace)
+        paths = [os.path.join(start, path) for path in found.visible]
+    else:
+        paths = [str(start)] if start.exists() else []
+    for path in paths:
         if workspace.sources.cover(path):
             is_approved = path in found.served or Path(path) in workspace.linked_manifest
             found.skipped += not (is_approved or os.path.islink(path))
@@ -65,38 +71,28 @@ def files_under(typed: str, workspace: Workspace) -> Found:
     return found
 
 
-def on_disk(start: Path, workspace: Workspace) -> list[str]:
-    if not start.is_dir():
-        return [str(start)] if start.exists() else []
-    repository = workspace.reach.snapshots
-    if start != workspace.root and start.is_relative_to(workspace.root):
-        # From the root, so that every .gitignore on the way counts.
-        paths = Git(repository, workspace.root).files(under=workspace.shown(start))
-        if inside := [
-            p for path in paths if (p := f"{workspace.root}/{path}").startswith(f"{start}/")
-        ]:
-            return inside
-    # An ignored folder is listed if it is asked for by name.
-    return [os.path.join(start, path) for path in Git(repository, start).files()]
+def visible_in(start: Path, workspace: Workspace) -> set[str]:
+    files = visible_files(start, workspace.reach)
+    if files or start == workspace.root:
+        return files
+    # A folder whose files are all ignored is listed if it is asked for by name.
+    return visible_files(start, workspace.reach, by_name=True)
 
 
 def ignored_note(found: Found, workspace: Workspace) -> list[str]:
     start = Path(found.base)
     if not (start.is_dir() and workspace.is_open(start)):
         return []
-    tree = workspace.root if start.is_relative_to(workspace.root) else start
-    paths = ignored_in(tree, start, workspace)
-    if any(f"{start}/".startswith(path) for path in paths if path.endswith("/")):
-        paths = ignored_in(start, start, workspace)  # it was asked for by name
-    inside = [p for p in paths if p.startswith(f"{start}/") and not workspace.private.cover(p)]
-    inside.sort(key=lambda path: (not path.endswith("/"), path.count("/"), path))
-    return left_out("ignored path", inside, workspace, ", unless given as path")
+    paths = (os.path.join(start, path) for path in beside(found.visible, start))
+    ignored = [path for path in paths if not workspace.private.cover(path) and holds_a_file(path)]
+    ignored.sort(key=lambda path: (not path.endswith("/"), path.count("/"), path))
+    return left_out("ignored path", ignored, workspace, ", unless given as path")
 
 
-def ignored_in(tree: Path, start: Path, workspace: Workspace) -> list[str]:
-    git = Git(workspace.reach.snapshots, tree)
-    inner = [path for path in git.walk("", os.path.relpath(start, tree)) if path.endswith("/")]
-    return [os.path.join(tree, path) for prefix in ("", *inner) for path in git.ignored(prefix)]
+def holds_a_file(path: str) -> bool:
+    if path.endswith("/"):
+        return any(files for _, _, files in os.walk(path))
+    return os.path.isfile(path) or os.path.islink(path)
 
 
 def links_note(paths: list[str], workspace: Workspace) -> list[str]:

@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 from pydantic import Field
 
 from loomweb.agent.tool import Input, Output, Preview, Tool
-from loomweb.changes.snapshots import Snapshot, Snapshots
+from loomweb.changes import recording
+from loomweb.changes.snapshots import Snapshot
 from loomweb.sandbox import launching, shell
 from loomweb.sandbox.guard import Guard
 from loomweb.sandbox.workspace import ToolError, Workspace
@@ -116,19 +117,18 @@ def why_read_only(output: str, workspace: Workspace) -> list[str]:
 
 def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
     try:
-        return Snapshots(workspace.reach).take()
+        return recording.before_command(workspace)
     except (ToolError, OSError) as error:
         notes.append(f"/undo will not cover this command: {error}")
         return None
 
 
 def edits_since(before: Snapshot, workspace: Workspace, notes: list[str]) -> str:
-    if (after := snapshot(workspace, notes)) is None:
+    try:
+        return recording.after_command(before, workspace)
+    except (ToolError, OSError) as error:
+        notes.append(f"/undo will not cover this command: {error}")
         return ""
-    snapshots, is_source = Snapshots(workspace.reach), workspace.sources.cover
-    if edits := snapshots.between(before, after):
-        snapshots.mark_start(before)
-    return snapshots.save(e._replace(unnamed=is_source(workspace.root / e.path)) for e in edits)
 
 
 BASH = Tool(

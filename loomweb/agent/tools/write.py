@@ -5,7 +5,6 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -18,8 +17,7 @@ from loomweb.agent.files.splicing import Splice, TextFile
 from loomweb.agent.tool import Input, Output, Preview, Tool
 from loomweb.base.text import is_binary, with_plain_line_ends
 from loomweb.base.wording import counted
-from loomweb.base.writing import replace_file
-from loomweb.changes.snapshots import Edit, Snapshots
+from loomweb.changes import recording
 from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
 from loomweb.sandbox.workspace import (
@@ -61,13 +59,9 @@ class Write:
         )
 
     def apply(self, workspace: Workspace) -> Output:
-        name, snapshots = workspace.shown(self.path), Snapshots(workspace.reach)
+        name = workspace.shown(self.path)
         unnamed = self.old is not None and not workspace.may_show(self.path, self.old)
-        with suppress(ToolError):  # a project too large for a snapshot can still be edited
-            snapshots.mark_start()
-        before = snapshots.keep(self.path)
-        replace_file(self.path, self.new)
-        edits = snapshots.save([Edit(name, before, snapshots.keep(self.path), unnamed)])
+        edits = recording.write(self.path, self.new, workspace, unnamed)
         text = f"{'created' if self.old is None else 'changed'} {name}"
         if workspace.sources.cover(self.path):
             workspace.written.add(self.new)

@@ -8,18 +8,20 @@ from dataclasses import dataclass
 from django.db import Error
 
 from loomweb.agent.changes import changes_in
-from loomweb.agent.events import AssistantMessage, Event, Notice, Reason
+from loomweb.agent.events import AssistantMessage, Event, Notice, Reason, ToolCall
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.base.errors import Refusal
 from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.delivery.news import Changed, News, Recap
-from loomweb.chat.turns import slash, states, transitions
+from loomweb.chat.turns import slash, snapshots, states, transitions
 from loomweb.chat.turns.transitions import TurnLost
 from loomweb.chat.turns.turn import Turn
 from loomweb.providers.protocol import ModelError
+from loomweb.sandbox.workspace import Workspace
 from loomweb.server.database import in_database, not_saved
 from loomweb.trust.watching import CheckoutWatch
 
+SNAPSHOT_TOOLS = ("bash", "write_file", "edit_file")
 INTERRUPTED = "The server stopped during this turn. Send a message to go on."
 
 logger = logging.getLogger(__name__)
@@ -83,7 +85,10 @@ async def end(turn: Turn, outcome: Outcome) -> None:
             return
         last.append(Notice(text=INTERRUPTED, kind="warning"))
     if any(getattr(event, "edits", "") for event in events):
-        last += await asyncio.to_thread(changes_in, events, host.reach)
+        workspace = Workspace(host.reach, host.narrowed, room=0)
+        last += await asyncio.to_thread(changes_in, events, workspace)
+    if any(isinstance(event, ToolCall) and event.name in SNAPSHOT_TOOLS for event in events):
+        await snapshots.keep_within_budget(turn.chat.project_id)
     if turn.chat.checkout:  # a file tool or a slash command may have changed its sources
         await in_database(CheckoutWatch(str(turn.chat.id)).look)
     host.live.supersede()

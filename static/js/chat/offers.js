@@ -1,4 +1,4 @@
-// Undo and Send again. Their commands act on the latest turn, so each is offered only while that is the one meant.
+// Undo, Redo and Send again.
 import { byId } from "../dom.js";
 import { send } from "./composer.js";
 import { chat, isGone, watch } from "./store.js";
@@ -7,12 +7,12 @@ import { seen } from "./transcript.js";
 const list = byId("events");
 
 export function showOffers() {
-  const standing = [];
-  for (const node of list.querySelectorAll(".changes, .undone-mark")) {
-    if (node.matches(".changes")) standing.push(node);
-    else standing.pop()?.classList.add("undone");
+  for (const { dataset } of list.querySelectorAll("[data-of]")) {
+    for (const card of list.querySelectorAll(`[data-turn="${CSS.escape(dataset.of)}"]`)) {
+      card.dataset.offers = dataset.offers;
+      card.querySelector(".badge").textContent = dataset.badge;
+    }
   }
-  for (const card of standing) card.classList.toggle("latest", card === standing.at(-1));
   const mustWait = seen.isInATurn || chat.connection === "reconnecting" || isGone();
   for (const button of list.querySelectorAll("[data-command]")) button.disabled = mustWait;
 }
