@@ -1,4 +1,4 @@
-"""What a command does to instruction sources. The test writes in the command's stead."""
+"""What a command does to instruction sources."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from loomweb.trust.mirror import assess
 from loomweb.trust.models import Choice, Decision, RunningCommand
 from loomweb.trust.watching import SourceWatch, commands_may_write
 from tests.support.files import lay_out, skill_files
+from tests.support.git import commit
 from tests.support.model_server import Reply, calling
 from tests.support.server import text_of, wait_for
 
@@ -98,3 +99,25 @@ def test_a_change_leaves_the_store_and_the_running_turn(
     assert "tansy" in model.latest.system and "quince" not in model.latest.system
     assert text_of(chat.turn(), "notice") == ""
     assert "sloe" not in model.latest.system and "hemlock" not in model.latest.system
+
+
+def test_undo_and_redo_do_not_get_a_commands_words_followed(
+    server, open_chat, model, root, use, sandboxed
+):
+    commit(root, {"AGENTS.md": "quince"})
+    chat = open_chat(decision="follow")
+    for words in ("hemlock", "sloe"):
+        use(chat, "bash", command=f"echo {words} >AGENTS.md")
+    server.owner.decide(chat.project, "follow")
+    chat.turn()
+    chat.turn("/undo")
+    assert (root / "AGENTS.md").read_text() == "hemlock\n"
+    assert "1 item changed while a command ran" in text_of(chat.turn(), "notice")
+    assert "hemlock" not in model.latest.system
+
+
+def test_what_a_command_wrote_is_not_imported(cast):
+    with commands_may_write(cast.id):
+        lay_out(cast.root, {"AGENTS.md": "sloe"})
+    cast.edit_store(True)
+    assert cast.loads() == [".loom/skills/tansy"] and cast.entry() is None

@@ -1,14 +1,26 @@
-"""Random edits, decisions and changes against a real server, beside a simple model of the rules."""
+"""Random edits, commands, crashes and decisions on a real server, beside a model of the rules."""
 
 import itertools
 import json
 import re
+import shlex
+import subprocess
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from tests.support.files import lay_out, skill_files
+from tests.support.git import commit
+from tests.support.model_server import calling
+from tests.support.server import of_type, wait_for
 
 PATHS = {"notes": "AGENTS.md", "a": ".loom/skills/a", "b": ".loom/skills/b"}
 ITEMS = st.sampled_from(sorted(PATHS))
@@ -17,11 +29,22 @@ STORE = "the store"
 serial = itertools.count()
 
 
+def files_of(item, version):
+    return {"AGENTS.md": version} if item == "notes" else skill_files(item, version, version)
+
+
+def writing(item, version):
+    """A command that replaces the item in one step."""
+    [(path, text)] = files_of(item, version).items()
+    return f"printf %s {shlex.quote(text)} >draft && mv draft {path}"
+
+
 class Rules:
     """A version is a word such as `a_v1`. A vote is (version, voter, chat, unread)."""
 
     def __init__(self):
         self.disk = {item: f"{item}_v0" for item in PATHS}
+        self.checkout, self.held = dict(self.disk), set()
         self.approvers, self.required = {"owner", "teammate"}, 1
         self.votes, self.withdrawn = set(), set()
         self.never, self.follower = False, None
@@ -45,7 +68,13 @@ class Rules:
         self.votes, self.follower, self.never = set(), None, never
 
     def take_unread(self, voter, versions):
-        self.votes |= {(version, voter, "", True) for version in versions - self.withdrawn}
+        barred = self.withdrawn | {self.disk[item] for item in self.held}
+        self.votes |= {(version, voter, "", True) for version in versions - barred}
+
+    def command_writes(self, item, version):
+        if version != self.disk[item] and version not in self.standing():
+            self.held.add(item)
+        self.disk[item] = version
 
     def follow(self):
         if self.required > 1 or self.follower not in self.approvers:
@@ -58,8 +87,14 @@ class Rules:
             self.required == 1 or decision not in ("chat", "follow")
         )
 
+    def approve(self, person, versions, chat=""):
+        if not chat:
+            self.withdrawn -= versions
+            self.held = {item for item in self.held if self.disk[item] not in versions}
+        self.votes |= {(version, person, chat, False) for version in versions}
+        self.never = False
+
     def decide(self, person, decision, items, chat):
-        versions = {self.disk[item] for item in items}
         if decision in ("never", "forget"):
             self.void(never=decision == "never")
         elif decision == "no":
@@ -69,12 +104,8 @@ class Rules:
                 imports = set() if self.follower else {v for v in self.votes if v[1] == STORE}
                 self.votes = {vote for vote in self.votes if not vote[3]} | imports
             if decision != "chat":
-                self.follower, self.withdrawn = (
-                    person if decision == "follow" else None,
-                    self.withdrawn - versions,
-                )
-            self.votes |= {(v, person, chat if decision == "chat" else "", False) for v in versions}
-            self.never = False
+                self.follower = person if decision == "follow" else None
+            self.approve(person, {self.disk[i] for i in items}, chat if decision == "chat" else "")
 
 
 def machine_for(server, model, folder):
@@ -84,13 +115,21 @@ def machine_for(server, model, folder):
             self.rules, self.root, self.digests = Rules(), folder / str(next(serial)), {}
             for item in PATHS:
                 self.edit(item, 0)
-            self.route = f"/projects/{server.owner.register(self.root)}"
+            self.route = f"/projects/{server.owner.register(commit(self.root))}"
             server.owner.api("PUT", f"{self.route}/members/teammate", role="approver")
             project = int(self.route.rpartition("/")[2])
             self.chats = {
                 name: server.client(name).new_chat(project) for name in ("owner", "teammate")
             }
+            self.apart = server.client("teammate").new_chat(project, checkout=True)
+            self.has_crashed = False
             self.said = set()  # the versions whose text the owner's chat has held
+
+        @initialize(followed=st.sampled_from([True, True, False]))
+        def begin(self, followed):
+            if followed:
+                self.offer = server.owner.api("GET", f"{self.route}/review")["digest"]
+                self.decide("owner", "follow", set(PATHS))
 
         def teardown(self):
             for client in server.clients.values():
@@ -99,10 +138,64 @@ def machine_for(server, model, folder):
         @rule(item=ITEMS, number=st.integers(0, 2))
         def edit(self, item, number):
             version = self.rules.disk[item] = f"{item}_v{number}"
-            lay_out(
-                self.root,
-                {"AGENTS.md": version} if item == "notes" else skill_files(item, version, version),
-            )
+            lay_out(self.root, files_of(item, version))
+
+        def run(self, chat, command):
+            model.script(calling("bash", command=command))
+            [result] = of_type(chat.turn(answer="once"), "tool_result")
+            assert not result["failed"], result
+
+        @rule(item=ITEMS, number=st.integers(0, 2))
+        def command(self, item, number):
+            before = set(self.rules.disk.values()) & self.rules.standing(self.chats["teammate"].id)
+            self.run(self.chats["teammate"], writing(item, version := f"{item}_v{number}"))
+            self.rules.command_writes(item, version)
+            in_the_same_turn = set(re.findall(r"[a-z]+_v\d", model.latest.system))
+            if version not in self.rules.standing(self.chats["teammate"].id):
+                before = {other for other in before if not other.startswith(item)}
+            assert in_the_same_turn == before
+
+        @precondition(lambda self: not self.has_crashed)
+        @rule(item=ITEMS, number=st.integers(1, 2))
+        def crash(self, item, number):
+            """Another process is killed while its command runs. It is slow to start."""
+            self.has_crashed = True
+            version, mark = f"{item}_v{number}", self.root / f"ran-{next(serial)}"
+            command = f"{writing(item, version)}; touch {mark}; sleep 60"
+            model.script(calling("bash", command=command))
+            arguments = [*server.command, "run", self.root, "go", "--allow", "bash"]
+            with subprocess.Popen(
+                arguments, env=server.environment, stderr=subprocess.DEVNULL
+            ) as process:
+                try:
+                    wait_for(mark.exists)
+                finally:
+                    process.kill()
+            self.rules.command_writes(item, version)
+
+        @rule(item=ITEMS, number=st.integers(0, 2))
+        def command_in_the_checkout(self, item, number):
+            self.rules.checkout[item] = f"{item}_v{number}"
+            self.run(self.apart, writing(item, self.rules.checkout[item]))
+
+        @rule(person=PEOPLE, items=st.sets(ITEMS, min_size=1))
+        def approve_in_the_checkout(self, person, items):
+            review = server.owner.api("GET", f"{self.route}/review?chat={self.apart.id}")
+            body = {
+                "decision": "always",
+                "digest": review["digest"],
+                "items": [PATHS[item] for item in items],
+                "chat": self.apart.id,
+            }
+            answer = server.client(person).http.post(f"/api{self.route}/trust", json=body)
+            assert answer.status_code == (200 if self.rules.allows(person, "always") else 403)
+            if answer.is_success:
+                self.rules.approve(person, {self.rules.checkout[item] for item in items})
+            self.note_digests(self.rules.checkout, review)
+
+        def note_digests(self, versions, review):
+            for name, item in zip(PATHS, review["items"], strict=True):
+                self.digests[versions[name]] = item["digest"]
 
         @rule(
             person=PEOPLE,
@@ -181,14 +274,16 @@ def machine_for(server, model, folder):
             assert self.stored().get(str(self.root), {}).get("trusted") == rules.entry()
             review = server.owner.api("GET", f"{self.route}/review")
             self.offer = review["digest"]
-            self.digests |= {
-                rules.disk[name]: item["digest"]
-                for name, item in zip(PATHS, review["items"], strict=True)
-            }
+            self.note_digests(rules.disk, review)
+            self.apart.turn()
+            in_the_checkout = rules.standing() & set(rules.checkout.values())
+            assert set(re.findall(r"[a-z]+_v\d", model.latest.system)) == in_the_checkout
 
     return Machine
 
 
-def test_the_model_is_sent_exactly_what_the_rules_allow(server, teammate, model, tmp_path):
+def test_the_model_is_sent_exactly_what_the_rules_allow(
+    server, teammate, model, tmp_path, sandboxed
+):
     options = settings(max_examples=8, stateful_step_count=25)
     run_state_machine_as_test(machine_for(server, model, tmp_path), settings=options)
