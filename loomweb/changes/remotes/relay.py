@@ -63,7 +63,8 @@ class Relay:
             }
         if local := self.route.local:
             write = (self.folder, *filter(None, [objects, local if writes else None]))
-            box = ConfinedGit(self.folder, (local,), write, self.route.hidden, apart)
+            hidden = self.route.hidden
+            box = ConfinedGit(self.folder, (local,), write, hidden=hidden, environment=apart)
             return running.run(box.command(*command), box.variables(), self.folder, **options)
         with self.route.opened() as (variables, descriptors):
             variables |= apart
