@@ -66,5 +66,5 @@ def test_no_address_of_a_form_is_a_bare_page(as_owner, loom_home):
 
 
 def test_a_refused_form_offers_the_way_back(as_owner):
-    page = as_owner.post("/rules/9/remove", headers={"Referer": "http://testserver/rules"}).text
+    page = as_owner.post("/projects/9/remove", headers={"Referer": "http://testserver/rules"}).text
     assert 'href="/rules">Go back' in page

@@ -98,8 +98,8 @@ def test_any_two_versions_are_compared_and_one_is_withdrawn(server, page, root):
 
 def test_a_member_is_offered_reading_and_leaving_but_not_deciding(server, new_page, open_chat):
     project = open_chat({"AGENTS.md": "Use tabs."}, decision=None).project
-    member = server.add_user("leaver")
-    server.owner.api("PUT", f"/projects/{project}/members/leaver", role="member")
+    member = server.add_user("reader-who-leaves")
+    server.owner.api("PUT", f"/projects/{project}/members/{member.username}", role="member")
     page = accept_invitation(new_page(server), member.invitation)
     page.goto(f"/projects/{project}")
     expect(page.get_by_role("link", name="Read it")).to_be_visible()

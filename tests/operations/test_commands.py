@@ -80,7 +80,7 @@ def test_doctor_passes_on_a_sound_machine_and_names_each_fix(loomweb, model):
     assert all(
         fix in failed.stdout for fix in ("set LOOMWEB_CONTEXT", "choose one that can", "Repair it")
     )
-    loomweb.base.environment["OLLAMA_HOST"] = f"127.0.0.1:{free_port()}"
+    loomweb.environment["OLLAMA_HOST"] = f"127.0.0.1:{free_port()}"
     assert "ollama serve" in loomweb.run("doctor", check=False).stdout
 
 

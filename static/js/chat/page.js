@@ -10,7 +10,7 @@ import { showOffers } from "./offers.js";
 import { sendUnsent, settle } from "./outbox.js";
 import { answerRequests, askAgain, noticeRequest } from "./permission.js";
 import "./queue.js";
-import { toTheEnd } from "./scrolling.js";
+import { settleScrolling, toTheEnd } from "./scrolling.js";
 import "./settings.js";
 import "./skills.js";
 import { announce, chat, fork, isGone, showError, update, watch } from "./store.js";
@@ -41,7 +41,10 @@ function showControls() {
 }
 
 function takeLive(events) {
-  for (const event of events) speak(event, take(event));
+  for (const event of events) {
+    speak(event, take(event));
+    if (event.type === "permission_answer" || event.type === "tool_result") settleScrolling();
+  }
   showControls();
 }
 

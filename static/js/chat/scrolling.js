@@ -52,10 +52,14 @@ function keepStill() {
   scroller.scrollTop = lastTop;
 }
 
-function follow() {
+/** Also for when the thread has shrunk: if it grew again before the scroll event, that would pass for the reader's scrolling. */
+export function settleScrolling() {
   if (isHeld()) keepStill();
-  // The scroll event may not have come yet.
   noticeScrolling();
+}
+
+function follow() {
+  settleScrolling(); // the scroll event may not have come yet
   if (following && !isHeld()) jump();
 }
 
@@ -88,10 +92,7 @@ function noticePointer({ target, pointerType }) {
   if (control.matches("summary")) letGoAfter(RESTING_MS);
 }
 
-scroller.addEventListener("scroll", () => {
-  if (isHeld()) keepStill();
-  noticeScrolling();
-});
+scroller.addEventListener("scroll", settleScrolling);
 addEventListener("pointermove", noticePointer);
 // What the reader unfolds must not slide away.
 scroller.addEventListener("click", (event) => {
