@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from loomweb.agent.events import PermissionRequest, ToolCall, ToolResult
-from loomweb.agent.host import Host
+from loomweb.agent.host import Host, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.repairs.values import choices, schema_of
 from loomweb.agent.tool import Tool
@@ -20,6 +20,18 @@ from loomweb.sandbox.workspace import ToolError, Workspace
 
 DENIED = "permission denied by user. Do not retry this call, or reach the same end another way."
 CHANGED_TERMS = "the way this would run has changed since the request"
+# What a person has agreed to, and so must still hold when the call runs.
+TERMS = {
+    "summary",
+    "command",
+    "diff",
+    "cautions",
+    "always_asks",
+    "approver_only",
+    "basis",
+    "grant",
+    "hosts",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +100,8 @@ async def get_permission(
         try:
             preview = await asyncio.to_thread(tool.preview, arguments, now)
         except (ToolError, OSError):
-            await may_run(plain_request(), host)  # a refusal spares the model a useless repair
+            # A refusal spares the model a useless repair.
+            await unless_refused(plain_request(), host)
             raise
         return PermissionRequest(call=call.call, name=tool.name, **vars(preview))
 
@@ -97,23 +110,23 @@ async def get_permission(
     request = next((request for request in logged if request.call == call.call), None)
     if request is None:
         request = await request_now()
-        if await may_run(request, host):
+        if (verdict := await unless_refused(request, host)).effect == "run":
             return
+        request = verdict.request or request
     answer = await host.ask(request)
     if answer.answer == "deny":
         raise Denied(f"{DENIED}\nThe user says: {answer.note}" if answer.note else DENIED)
-    await may_run(current := await request_now(), host)
-    if current != request:
+    await unless_refused(current := await request_now(), host)
+    if current.model_dump(include=TERMS) != request.model_dump(include=TERMS):
         changed = "the file has changed since its diff" if request.diff else CHANGED_TERMS
         raise ToolError(f"{changed} was shown, so nothing was done")
 
 
-async def may_run(request: PermissionRequest, host: Host) -> bool:
-    """Whether the call may run without asking. A refusal raises `ToolError`."""
+async def unless_refused(request: PermissionRequest, host: Host) -> Verdict:
     verdict = await host.decide(request)
     if verdict.effect == "refuse":
         raise ToolError(verdict.reason)
-    return verdict.effect == "run"
+    return verdict
 
 
 async def result_of(

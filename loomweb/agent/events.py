@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Answer = Literal["once", "chat", "deny"]
+Answer = Literal["once", "chat", "project", "deny"]
 Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
 
 
@@ -68,6 +68,13 @@ class PermissionRequest(Event):
     approver_only: bool = False
     basis: str = ""  # a hash of what the diff was made from
     grant: str = ""  # what a `chat` answer must have granted, if more than the tool itself
+    confined: bool = False  # it changes only the chat's own files, so `auto` mode covers it
+    network: bool = False  # it wants the whole network
+    hosts: tuple[str, ...] = ()  # that it wants to reach
+    # The rest follows from the chat's and the project's settings, and not from the call.
+    new_hosts: tuple[str, ...] = ()  # if any, a `chat` or `project` answer allows these and no more
+    asking_rule: str = ""  # an `ask` rule that fits; a `chat` answer then counts as `once`
+    offered_rules: tuple[str, ...] = ()  # the `allow` rules that a `project` answer adds
 
 
 class PermissionAnswer(Event):

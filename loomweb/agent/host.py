@@ -17,6 +17,8 @@ Stream = Literal["text", "reasoning", "output"]
 class Verdict:
     effect: Literal["refuse", "ask", "run"]
     reason: str = ""  # of a refusal, for the model
+    allowed_by: str = ""  # if it runs: "auto mode", "a grant" or "the rule …"
+    request: PermissionRequest | None = None  # if it asks: with what the person may choose
 
 
 class Host(Protocol):

@@ -37,6 +37,9 @@ class Preview:
     approver_only: bool = False
     basis: str = ""
     grant: str = ""
+    confined: bool = False
+    network: bool = False
+    hosts: tuple[str, ...] = ()
 
 
 In = TypeVar("In", bound=BaseModel)

@@ -23,12 +23,13 @@ from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
 from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
-from loomweb.chat.models import Chat, Checkout, Entry, QueuedMessage, TurnState
-from loomweb.chat.turns import dispatch, snapshots, states, transitions
+from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
+from loomweb.chat.turns import dispatch, permission, snapshots, states, transitions
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of
+from loomweb.trust.actions import allowances
 from loomweb.trust.checkouts import forget_checkout, remember_checkout
 from loomweb.trust.models import Role
 
@@ -69,9 +70,12 @@ def configure(
     revoke: str | None = None,
     effort: str | None = None,
     remove_dir: str | None = None,
+    mode: Mode | None = None,
 ) -> Chat:
     """Changes what is given, and leaves the rest."""
     project = chat_for(user, chat_id, write=True).project
+    if mode == Mode.AUTO and not permission.allows_auto(project):
+        raise NotAllowed("An admin has forbidden auto mode here.")
     name = model_choice.check_choice(user, model) if model else model
     with log.lock_chat(chat_id) as chat:
         if title is not None:
@@ -84,6 +88,11 @@ def configure(
             chat.effort = effort_from(effort)
         if read_only is not None:
             chat.read_only = read_only
+        if mode is not None and mode != chat.mode:
+            chat.mode = mode
+            record(
+                "chat.mode", actor=user.username, project=project.path, chat=str(chat_id), mode=mode
+            )
         if switched_off is not None:
             chat.switched_off = sorted({storable(name) for name in switched_off})
         if shared is not None and shared != chat.shared:
@@ -184,18 +193,21 @@ def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "")
         request = asked.event() if asked and chat.asking else None
         if not isinstance(request, PermissionRequest) or request.call != call:
             raise Conflict(f"No permission request waits for call {call[:80]!r}.")
-        if answer != "deny" and request.approver_only and role_of(user, project) != Role.APPROVER:
+        answer = permission.as_it_counts(answer, request)
+        needs_an_approver = answer == "project" or (answer != "deny" and request.approver_only)
+        if needs_an_approver and role_of(user, project) != Role.APPROVER:
             raise NotAllowed("Only one of the project's approvers may allow this. You can deny it.")
-        if answer == "chat" and request.always_asks:
-            answer = "once"
         if answer == "chat":
-            chat.grants = sorted({*chat.grants, request.name, request.grant or request.name})
+            chat.grants = sorted({*chat.grants, *permission.grants_for(request)})
+        elif answer == "project":
+            rules: allowances.TypedRules = [(command, "allow") for command in request.offered_rules]
+            allowances.add(user, project.pk, request.new_hosts, rules)
         states.answer(chat)
         transitions.log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
 
 
 def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") -> Chat:
-    """Copies the log up to `through`. Approvals and grants stay with the chat that got them."""
+    """Copies the log up to `through`. Approvals, grants and auto mode stay with the first chat."""
     source = chat_for(user, chat_id, write=True)
     if through is None:
         through = source.last_seq

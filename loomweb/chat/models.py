@@ -17,6 +17,11 @@ class TurnState(models.TextChoices):
     WAITING = "waiting"  # from a permission request until the turn has taken its answer
 
 
+class Mode(models.TextChoices):
+    ASK = "ask"
+    AUTO = "auto"  # writes and confined commands run without asking
+
+
 class Checkout(models.Model):
     """Loomweb's own record of a chat's clone. Nothing in the clone itself is believed."""
 
@@ -51,6 +56,7 @@ class Chat(models.Model):
     effort = models.CharField(max_length=10, blank=True, default="", db_default="")
     shared = models.BooleanField(default=False)
     read_only = models.BooleanField(default=False)
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.ASK, db_default=Mode.ASK)
     switched_off = models.JSONField(default=list)  # skills, by name
     added_dirs = models.JSONField(default=list)
     grants = models.JSONField(default=list)  # what was allowed for the whole chat

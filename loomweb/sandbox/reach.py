@@ -37,6 +37,7 @@ class Reach:
     chat: str = "chat"  # its id, which tells its snapshots from those of the project's other chats
     commit_name: str = ""  # these two are from the Account page
     commit_email: str = ""
+    hosts: tuple[str, ...] = ()  # allowed for the project or for this chat
 
     @property
     def out_of_reach(self) -> Prefixes:

@@ -9,15 +9,21 @@ from loomweb.accounts.credentials import person, require_admin, user_named
 from loomweb.base.errors import BadInput
 from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.scan import described
+from loomweb.sandbox.command_rules import Effect
 from loomweb.trust import checkouts
-from loomweb.trust.access import project_for, projects_of, refuse_auditor
-from loomweb.trust.actions import cloning, decisions, moving, projects, rules, updating
+from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
+from loomweb.trust.actions import allowances, cloning, decisions, moving, projects, rules, updating
 from loomweb.trust.mirror import Assessment, assess
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
 
 router = Router(tags=["trust"])
+
+
+class CommandRule(Schema):
+    command: str
+    effect: Effect
 
 
 class ProjectOut(Schema):
@@ -28,6 +34,9 @@ class ProjectOut(Schema):
     required_approvals: int
     skill_dirs: list[str]
     remote: str
+    allowed_hosts: list[str]
+    command_rules: list[CommandRule]
+    allows_auto: bool
     warning: str = ""
 
 
@@ -90,6 +99,9 @@ class UpdateOut(ProjectOut):
 class SettingsIn(Schema):
     required_approvals: int | None = None
     skill_dirs: list[str] | None = None
+    allowed_hosts: list[str] | None = None
+    command_rules: list[CommandRule] | None = None
+    allows_auto: bool | None = None
 
 
 class RoleIn(Schema):
@@ -160,7 +172,13 @@ def get_project(request: HttpRequest, project_id: int) -> ProjectOut:
 @router.patch("/projects/{int:project_id}", response=ProjectOut)
 def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> ProjectOut:
     user = person(request)
-    return presented(projects.configure(user, project_id, body.required_approvals, body.skill_dirs))
+    require_manager(user, project_for(user, project_id))
+    typed = body.command_rules
+    command_rules = None if typed is None else [(rule.command, rule.effect) for rule in typed]
+    values = allowances.checked(user, body.allowed_hosts, command_rules, body.allows_auto)
+    projects.configure(user, project_id, body.required_approvals, body.skill_dirs)
+    allowances.replace(user, project_id, values)
+    return presented(assess(project_id))
 
 
 @router.post("/projects/{int:project_id}/move", response=ProjectOut)

@@ -270,7 +270,9 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         setattr(project, name, value)
     if not project.waiting:
         project.requests.all().delete()
-    project.save()
+    # Allowances are edited without the store's lock, so this copy of them may be stale.
+    fields = {field.name for field in Project._meta.concrete_fields}
+    project.save(update_fields=fields - {"id", *Project.ALLOWANCES})
     return tally
 
 

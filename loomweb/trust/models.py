@@ -64,6 +64,9 @@ class Project(models.Model):
     remote = models.CharField(max_length=2100, blank=True, default="")  # a URL, with no password
     refused = models.BooleanField(default=False)  # the decision `never`
     follower = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    allowed_hosts = models.JSONField(default=list, blank=True)
+    command_rules = models.JSONField(default=list, blank=True)  # of {command, effect}
+    allows_auto = models.BooleanField(default=True)  # only an admin changes it
     # The row outlives removal, so that adding the path again sheds no setting and no history.
     removed = models.BooleanField(default=False)
 
@@ -77,6 +80,8 @@ class Project(models.Model):
     # The store's entry as last read, and as Loomweb wants it. A third value is an outside edit.
     mirrored = models.CharField(max_length=64, blank=True)
     intended = models.CharField(max_length=64, blank=True)
+
+    ALLOWANCES = ("allowed_hosts", "command_rules", "allows_auto")
 
     objects = CurrentProjects()
     with_removed = models.Manager["Project"]()

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from loomweb.trust.views import history, projects, remotes, review, rules
+from loomweb.trust.views import allowances, history, projects, remotes, review, rules
 
 of_a_project = [
     path("settings", projects.configure, name="configure-project"),
@@ -17,6 +17,11 @@ of_a_project = [
     path("decide", review.decide, name="decide"),
     path("withdraw", review.withdraw, name="withdraw"),
     path("request", review.request_review, name="request-review"),
+    path("commands", allowances.commands_page, name="commands"),
+    path("commands/hosts", allowances.add_hosts, name="add-hosts"),
+    path("commands/rules", allowances.add_rule, name="add-command-rule"),
+    path("commands/remove", allowances.remove_entry, name="remove-allowance"),
+    path("commands/auto", allowances.set_auto, name="set-auto"),
     path("history", history.history_page, name="history"),
     path("compare", history.compare_page, name="compare"),
 ]

@@ -58,7 +58,7 @@ PARAMETER_ALIASES = {
 }
 
 # They widen what a command may do, so the model must ask for them by their own names.
-PERMISSIONS = {"network", "unsandboxed"}
+PERMISSIONS = {"network", "hosts", "unsandboxed"}
 
 WRAPPERS = "arguments parameters input args params kwargs properties tool_input result"
 

@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 from pydantic import Field
 
 from loomweb.agent.tool import Input, Output, Preview, Tool
+from loomweb.base.errors import BadInput
 from loomweb.changes import recording
 from loomweb.changes.snapshots import Snapshot
-from loomweb.sandbox import launching, shell
+from loomweb.sandbox import hosts, launching, shell
 from loomweb.sandbox.guard import Guard
 from loomweb.sandbox.workspace import ToolError, Workspace
 
@@ -23,6 +24,7 @@ class Bash(Input):
     cwd: str | None = None
     timeout: float | None = Field(None, gt=0, description=f"seconds, default {USUAL_SECONDS}")
     network: bool | None = Field(None, description="true if it needs the network")
+    hosts: list[str] | None = Field(None, max_length=20, description="hosts that were refused")
     unsandboxed: bool | None = Field(None, description="true only if the sandbox prevented it")
 
 
@@ -39,7 +41,7 @@ def is_confined(arguments: Bash, workspace: Workspace) -> bool:
 
 def preview(arguments: Bash, workspace: Workspace) -> Preview:
     folder, cautions = workspace.readable(arguments.cwd or "."), []
-    if not is_confined(arguments, workspace):
+    if not (confined := is_confined(arguments, workspace)):
         why = (
             f"No sandbox works here ({launching.why_unavailable()})"
             if launching.why_unavailable()
@@ -56,7 +58,17 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         always_asks=bool(arguments.network or arguments.unsandboxed),
         approver_only=bool(arguments.unsandboxed),
         grant=UNCONFINED if launching.why_unavailable() else "",
+        confined=confined,
+        network=bool(arguments.network),
+        hosts=hosts_in(arguments) if confined and not arguments.network else (),
     )
+
+
+def hosts_in(arguments: Bash) -> tuple[str, ...]:
+    try:
+        return tuple(dict.fromkeys(map(hosts.checked, arguments.hosts or ())))
+    except BadInput as error:
+        raise ToolError(str(error)) from error
 
 
 async def bash(arguments: Bash, workspace: Workspace) -> Output:

@@ -55,6 +55,7 @@ class Write:
             cautions=tuple(cautions),
             always_asks=protected,
             approver_only=protected,
+            confined=True,
             basis="" if self.old is None else fingerprint(self.old),
         )
 

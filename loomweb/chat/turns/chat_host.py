@@ -14,7 +14,7 @@ from loomweb.chat.delivery.live import LiveText
 from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import transitions
-from loomweb.chat.turns.permission import verdict_for
+from loomweb.chat.turns.permission import hosts_of, verdict_for
 from loomweb.chat.turns.setup import as_it_stands, instructions_for
 from loomweb.chat.turns.sources import sources_watched
 from loomweb.chat.turns.transitions import Opening, TurnLost
@@ -43,7 +43,7 @@ class ChatHost:
         if (switched_off := frozenset(now.switched_off)) != self.narrowed.switched_off:
             self.narrowed = replace(self.narrowed, switched_off=switched_off)
         added = tuple(folder for folder in self.reach.added if str(folder) in now.added_dirs)
-        self.reach = replace(self.reach, added=added)
+        self.reach = replace(self.reach, added=added, hosts=hosts_of(now))
         if self.sources_may_differ:
             await self.drop_what_changed()
         return self.narrowed
@@ -72,7 +72,7 @@ class ChatHost:
         self.live.add(stream, text)
 
     async def chat_now(self) -> Chat:
-        for chat in await in_database(queries.chat_with_id, self.chat.id):
+        if chat := await in_database(queries.whole_chat, self.chat.id):
             return chat
         raise TurnLost
 

@@ -12,9 +12,11 @@ from loomweb.base.paths import real
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
+from loomweb.chat.turns.permission import hosts_of
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
 from loomweb.trust import gate
+from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership
 from loomweb.trust.places import server_folders, within_roots
 from loomweb.trust.store import store_file
@@ -30,6 +32,7 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
     if not may_see(chat.author, chat):
         raise NotAllowed("The chat's author is no longer in this project.")
     now = next(iter(queries.chat_with_id(chat.id)), chat)
+    now.project = next(iter(project_with_id(chat.project_id)), chat.project)
     return now, gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
 
 
@@ -47,6 +50,7 @@ def reach_of(chat: Chat) -> Reach:
         author=chat.author.username,
         commit_name=commit_name,
         commit_email=commit_email,
+        hosts=hosts_of(chat),
         team=settings.TEAM_SERVER,
         unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
         checkout=chat.checkout.top if chat.checkout else None,

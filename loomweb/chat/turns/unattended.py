@@ -20,7 +20,7 @@ class UnattendedHost(ChatHost):
         self.allowed, self.tools = allowed, tools
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
-        if request.always_asks:
+        if request.always_asks or request.new_hosts or request.asking_rule:
             answer = PermissionAnswer(call=request.call, answer="deny", note="This needs a person.")
         elif request.name in self.allowed:
             answer = PermissionAnswer(call=request.call, answer="once")

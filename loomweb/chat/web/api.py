@@ -19,7 +19,7 @@ from loomweb.chat.eventlog.transcript import as_markdown
 from loomweb.chat.logged import Logged
 from loomweb.chat.model_choice import name_for
 from loomweb.chat.model_survey import ModelState, state_of
-from loomweb.chat.models import Chat
+from loomweb.chat.models import Chat, Mode
 from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.web.overview import (
     ChatDetail,
@@ -49,6 +49,7 @@ class ChangeIn(Schema):
     effort: str | None = Field(None, description=f"how much the model reasons: {actions.LEVELS}")
     shared: bool | None = None
     read_only: bool | None = None
+    mode: Mode | None = None
     switched_off: list[Annotated[str, Field(max_length=200)]] | None = Field(
         None, max_length=10_000
     )

@@ -7,7 +7,8 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from loomweb.chat import model_choice, queries
-from loomweb.chat.models import Chat, TurnState
+from loomweb.chat.models import Chat, Mode, TurnState
+from loomweb.chat.turns.permission import allows_auto, mode_of
 from loomweb.chat.turns.states import shown_state
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
@@ -35,6 +36,8 @@ class ChatDetail(ChatLine):
     effort: str
     shared: bool
     read_only: bool
+    mode: Mode
+    allows_auto: bool
     switched_off: list[str]
     added_dirs: list[str]
     grants: list[str]
@@ -85,6 +88,8 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
         **{name: getattr(chat, name) for name in plain},
         root=str(chat.root),
         branch=chat.checkout.branch if chat.checkout else "",
+        mode=mode_of(chat),
+        allows_auto=allows_auto(chat.project),
         effort=chat.effort,
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],

@@ -4,6 +4,7 @@ import { byId, element, saved } from "../dom.js";
 import { setTitle } from "../updates.js";
 import { chat, fork, request, showError, watch } from "./store.js";
 
+const CHOICES = ["effort", "mode"];
 const panel = byId("settings");
 const switches = panel.querySelectorAll('[type="checkbox"][name]');
 const titleField = byId("rename").elements.title;
@@ -28,7 +29,9 @@ watch("state", (state) => {
   const others = state.others_running.join(", ");
   const about = [state.effort && `effort ${state.effort}`, others && `${others} also working here`];
   byId("about").textContent = about.map((words) => words && ` · ${words}`).join("");
-  byId("effort").value = state.effort;
+  for (const name of CHOICES) byId(name).value = state[name];
+  byId("mode").options[1].disabled = !state.allows_auto;
+  byId("mode").title = state.allows_auto ? "In Auto, writes and sandboxed commands run without asking" : "An admin has forbidden Auto here";
   byId("read-only-badge").hidden = !state.read_only;
   byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;
@@ -43,9 +46,11 @@ for (const box of switches) {
   };
 }
 
-byId("effort").onchange = async ({ target }) => {
-  if (!(await request("PATCH", "", { effort: target.value }))) target.value = chat.state.effort;
-};
+for (const name of CHOICES) {
+  byId(name).onchange = async ({ target }) => {
+    if (!(await request("PATCH", "", { [name]: target.value }))) target.value = chat.state[name];
+  };
+}
 
 byId("rename").onsubmit = async (event) => {
   event.preventDefault();

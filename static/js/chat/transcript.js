@@ -65,6 +65,7 @@ function place(event, parent, reply) {
   } else {
     parent.append(node);
     if (event.call) {
+      node.classList.toggle("together", node.previousElementSibling?.dataset.seq === String(event.seq - 1) && "call" in node.previousElementSibling.dataset);
       setState(node, "queued");
       startTheNextCall(parent);
     }

@@ -12,6 +12,7 @@ from loomweb.base.errors import BadInput
 from loomweb.base.paths import typed_path
 from loomweb.base.text import decode, storable
 from loomweb.chat import actions, limits, model_choice
+from loomweb.chat.models import Mode
 from loomweb.operations.scripted_run import run_once
 from loomweb.server.command import LoomwebCommand
 from loomweb.trust.actions.projects import register
@@ -25,6 +26,9 @@ class Command(LoomwebCommand):
         parser.add_argument("prompt", help="the message, or - to read it from stdin")
         parser.add_argument(
             "--allow", action="append", default=[], metavar="TOOL", help="gated tools that may run"
+        )
+        parser.add_argument(
+            "--auto", action="store_true", help="let writes and sandboxed commands run"
         )
         parser.add_argument(
             "--json", action="store_true", help="print the events, one on each line"
@@ -49,7 +53,7 @@ class Command(LoomwebCommand):
         model = options["model"] and model_choice.check_choice(user, options["model"])
         project = register(user, str(typed_path(directory, base=Path.cwd()))).project
         chat = actions.create_chat(user, project.pk)
-        actions.configure(user, chat.id, model=model)
+        actions.configure(user, chat.id, model=model, mode=Mode.AUTO if options["auto"] else None)
         asyncio.run(run_once(chat, prompt, allowed, schema, options["json"]))
 
 
