@@ -20,7 +20,7 @@ export function showOffers() {
 list.addEventListener("click", ({ target }) => {
   const command = target.closest("[data-command]")?.dataset.command;
   // Every tab that shows the same events makes the same key, so the command runs once.
-  if (command) send(`/${command}`, `${command}-after-${seen.last}`);
+  if (command) send(`/${command}`, `${command.replace(" ", "-")}-after-${seen.last}`);
 });
 list.addEventListener("older", showOffers);
 watch("connection", showOffers);
