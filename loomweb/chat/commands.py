@@ -110,7 +110,12 @@ async def take_back(
     is_approver = await in_database(role_of, turn.chat.author, turn.chat.project) == Role.APPROVER
     events = await in_database(snapshots.turn_events, turn.chat)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
-    running = asyncio.create_task(asyncio.to_thread(action, name, events, workspace, is_approver))
+
+    async def act() -> list[Event]:
+        async with turn.host.command_running():  # what comes back may be a command's writing
+            return await asyncio.to_thread(action, name, events, workspace, is_approver)
+
+    running = asyncio.create_task(act())
 
     async def work() -> Reason:
         await asyncio.wait([running])

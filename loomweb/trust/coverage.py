@@ -33,8 +33,8 @@ def rules_over(
     rules: Sequence[PathRule], root: Path, item: Item, read_from: Path | None = None
 ) -> set[PathRule]:
     """Each file counts where it is named and where it really is, so no link leads round a rule."""
-    origins = (Path(file.origin).relative_to(read_from or root) for file in item.files)
-    places = {str(root / path) for path in (*origins, *(file.path for file in item.files))}
+    places = {str(root / file.path) for file in item.files}
+    places |= {str(root / Path(f.origin).relative_to(read_from or root)) for f in item.files}
     return {rule for place in places if (rule := most_specific(rules, place))}
 
 

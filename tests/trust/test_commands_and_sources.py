@@ -101,16 +101,20 @@ def test_a_change_leaves_the_store_and_the_running_turn(
     assert "sloe" not in model.latest.system and "hemlock" not in model.latest.system
 
 
+@pytest.mark.parametrize("last", ["/undo", "/redo"])
 def test_undo_and_redo_do_not_get_a_commands_words_followed(
-    server, open_chat, model, root, use, sandboxed
+    server, open_chat, model, root, use, sandboxed, last
 ):
     commit(root, {"AGENTS.md": "quince"})
     chat = open_chat(decision="follow")
-    for words in ("hemlock", "sloe"):
-        use(chat, "bash", command=f"echo {words} >AGENTS.md")
+    use(chat, "bash", command="echo hemlock >AGENTS.md")
+    if last == "/undo":
+        use(chat, "bash", command="echo sloe >AGENTS.md")
+    else:
+        chat.turn("/undo")
     server.owner.decide(chat.project, "follow")
     chat.turn()
-    chat.turn("/undo")
+    chat.turn(last)
     assert (root / "AGENTS.md").read_text() == "hemlock\n"
     assert "1 item changed while a command ran" in text_of(chat.turn(), "notice")
     assert "hemlock" not in model.latest.system
