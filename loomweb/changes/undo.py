@@ -70,7 +70,7 @@ class Restorer:
     # After a crash, a file that is already as it was may be so because of the first attempt.
     was_interrupted: bool = False
     outcome: Outcome = field(default_factory=Outcome)
-    made: set[str] = field(default_factory=set)  # folders that a move needed before their turn
+    made: set[str] = field(default_factory=set)  # folders that were needed before their turn came
     # Read-only folders get their modes last, since files must first be put back into them.
     to_lock: dict[Path, int] = field(default_factory=dict)
 
@@ -135,6 +135,7 @@ class Restorer:
             content = self.read(edit.before)
             if status_of(self.workspace.root, f"{edit.path}/"):
                 self.restore_folder(Edit(f"{edit.path}/", ABSENT, FOLDER))
+            self.make_folders(edit.path)
             if edit.before.startswith(LINK):
                 replace_with_link(path, content)
             else:

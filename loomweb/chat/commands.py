@@ -110,6 +110,8 @@ async def take_back(
     is_approver = await in_database(role_of, turn.chat.author, turn.chat.project) == Role.APPROVER
     events = await in_database(snapshots.turn_events, turn.chat)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
+    if turn.watch.ending:
+        return [Notice(text=f"Stopped before anything was {done}.")]
 
     async def act() -> list[Event]:
         async with turn.host.command_running():  # what comes back may be a command's writing

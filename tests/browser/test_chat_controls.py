@@ -140,6 +140,27 @@ def test_undo_takes_back_only_the_turn_that_it_stands_on(page, visit_chat, model
     press(page, "Stop")
 
 
+def test_each_card_undoes_and_redoes_its_own_turn(page, visit_chat, use, root):
+    chat = visit_chat()
+    for name in "ab":
+        use(chat, "write_file", path=name, content="x")
+    first = page.locator(".changes").first
+    undo, redo = (first.get_by_role("button", name=name) for name in ("Undo", "Redo"))
+    expect(page.locator(".changes")).to_have_count(2)
+    expect(undo).to_be_enabled()
+    was_at = undo.bounding_box()
+    undo.click()
+    expect(redo).to_be_enabled()
+    assert [path.name for path in root.iterdir()] == ["b"]
+    is_at = redo.bounding_box()
+    assert is_at["x"] + is_at["width"] <= was_at["x"], "a slow second press would redo"
+    page.reload()
+    press_twice(redo)
+    expect(undo).to_be_enabled()
+    expect(first).not_to_contain_text("Undone")
+    assert sorted(path.name for path in root.iterdir()) == ["a", "b"]
+
+
 def test_send_again_in_two_tabs_at_once_retries_once(server, page, visit_chat, model):
     chat = visit_chat()
     model.script(Reply("Run `ollama pull m`.", status=400))

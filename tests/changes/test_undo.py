@@ -1,12 +1,11 @@
+import fcntl
+import time
+
+from filelock import FileLock
+
+from tests.support.local_chat import tree
 from tests.support.model_server import calling
-from tests.support.server import of_type, text_of
-
-
-def tree(root):
-    return {
-        str(path.relative_to(root)): (path.lstat().st_mode, path.is_file() and path.read_bytes())
-        for path in root.rglob("*")
-    }
+from tests.support.server import of_type, text_of, wait_for
 
 
 def test_undo_takes_back_all_that_a_command_did(open_chat, use, root):
@@ -73,3 +72,37 @@ def test_undo_covers_a_write_to_an_ignored_file_and_goes_back_turn_by_turn(
     assert "nothing to undo" in text_of(chat.turn("/undo"), "notice")
     chat.turn()
     assert "took back the file changes" in model.latest.everything
+
+
+def test_undo_and_redo_reach_past_a_clear(open_chat, use, model, root):
+    use(chat := open_chat(), "write_file", path="a", content="x")
+    for command, is_there in (("/undo", False), ("/redo", True)):
+        chat.turn("/clear")
+        chat.turn(command)
+        assert (root / "a").exists() == is_there
+    chat.turn()
+    assert "brought back file changes" in model.latest.everything
+
+
+def is_held(lock):
+    with lock.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def test_stop_reaches_an_undo_that_is_under_way(server, open_chat, use, root):
+    use(chat := open_chat(), "write_file", path="a", content="x")
+    snapshots = server.home / f"web/snapshots/{chat.project}"
+    with FileLock(snapshots / "snapshot-index.busy"):
+        chat.send("send", text="/undo")
+        wait_for(lambda: is_held(snapshots / "use.lock"))
+        chat.send("stop")
+        time.sleep(1)  # nothing outside the server shows that the turn has heard
+    frames = chat.read_to("turn_end")
+    assert frames[-1]["reason"] == "stopped" and "Stopped with 1" in text_of(frames, "notice")
+    assert (root / "a").exists()
+    chat.turn("/undo")
+    assert not (root / "a").exists()

@@ -11,7 +11,7 @@ from tests.support.files import lay_out
 from tests.support.pages import PASSWORD, Visitor
 from tests.support.server import REPOSITORY
 
-SAMPLES = sorted((REPOSITORY / "tests/stored").iterdir())
+SAMPLES = sorted((REPOSITORY / "tests/stored").glob("[0-9]*"))
 WAS_AT = "/srv/app"
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
