@@ -155,7 +155,7 @@ def commit_to_send(place: Workplace) -> str:
 
 def still_uncommitted(place: Workplace) -> str:
     files = pending(place).files
-    return f" It leaves out uncommitted changes to {counted(files, 'file')}." if files else ""
+    return f" Uncommitted changes to {counted(files, 'file')} are left out." if files else ""
 
 
 def deliver(chat: Chat) -> str:
@@ -189,7 +189,7 @@ def push(chat: Chat) -> str:
         str(chat.id),
     )
     Checkout.objects.filter(chat=chat).update(pushed=head)
-    return said + remark
+    return f"{remark} {said}".lstrip()
 
 
 def audit(kind: str, chat: Chat, **details: str) -> None:

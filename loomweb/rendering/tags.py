@@ -39,6 +39,13 @@ def coded(message: object) -> SafeString:
 
 
 @register.filter
+def ending_in_a_link(message: object) -> SafeString:
+    """As `coded`, and a web address with which the message ends can be followed."""
+    link = r'<a href="\g<0>" target="_blank" rel="noreferrer">\g<0></a>'
+    return SafeString(re.sub(r"(?<= )https?://[\w./:%?=&;+~-]+(?<!\.)\Z", link, coded(message)))
+
+
+@register.filter
 def ago(moment: datetime) -> str:
     is_recent = timezone.now() - moment < timedelta(minutes=1)
     return "just now" if is_recent else f"{timesince(moment, depth=1)} ago"

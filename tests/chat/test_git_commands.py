@@ -121,7 +121,7 @@ def test_deliver_gives_the_project_the_branch_and_replaces_only_the_chats_own_co
     chat = chat_in()
     assert "no commit of its own" in said(chat, "/deliver")
     use(chat, "bash", command="echo 1 >a.txt; git commit -qam one; touch draft")
-    assert "leaves out uncommitted changes to 1 file" in said(chat, "/deliver")
+    assert "Uncommitted changes to 1 file are left out" in said(chat, "/deliver")
     assert git(root, "show", f"{chat.branch}:a.txt") == "1"
     assert git(root, "status", "-sb") == "## main" and "now has" in said(chat, "/deliver")
 

@@ -10,7 +10,7 @@ from django.db import models, transaction
 
 import loomweb
 from loomweb.accounts.actions import add_user
-from loomweb.accounts.models import Token
+from loomweb.accounts.models import CommitIdentity, Token
 from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
 from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
@@ -57,6 +57,7 @@ def arguments(db, root, loom_home, tmp_path):
     RunningCommand.objects.create(folder=other.path, unapproved={"1": ["a"]})
     other.holds.create(path="AGENTS.md")
     other.checkouts.create(author=cast.outsider, chat="key 1", waiting=["a"])
+    CommitIdentity.objects.create(user=cast.member, name="Member", email="m@example.invalid")
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
         int: sorted({0, 2, cast.id, other.pk, checkout.pk, *people}),
