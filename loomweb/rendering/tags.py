@@ -42,7 +42,8 @@ def coded(message: object) -> SafeString:
 def ending_in_a_link(message: object) -> SafeString:
     """As `coded`, and a web address with which the message ends can be followed."""
     link = r'<a href="\g<0>" target="_blank" rel="noreferrer">\g<0></a>'
-    return SafeString(re.sub(r"(?<= )https?://[\w./:%?=&;+~-]+(?<!\.)\Z", link, coded(message)))
+    address = r"(?<= )https?://([\w./:%?=+~-]|&amp;)+(?<!\.)\Z"
+    return SafeString(re.sub(address, link, coded(message)))
 
 
 @register.filter

@@ -28,11 +28,12 @@ def changes_panel(request: HttpRequest, chat_id: UUID) -> HttpResponse:
     notices = presented([logged for logged in since if logged.type == "notice"][-1:])
     context: dict[str, Any] = {"chat": chat, "notices": notices}
     place = Workplace(chat)
-    try:
-        context["changed"] = place.changed()
-        context |= about_git(place)
-    except BadInput as refusal:
-        context["error"] = str(refusal)
+    # Either part may fail alone, as when the disk budget has dropped the chat's start.
+    for part in (about_git, lambda place: {"changed": place.changed()}):
+        try:
+            context |= part(place)
+        except BadInput as refusal:
+            context["error"] = str(refusal)
     return render(request, "chat/changes_panel.html", context)
 
 
