@@ -26,7 +26,7 @@ def test_hosts_and_rules_are_added_once_and_an_old_tab_undoes_nothing(server, ro
     press(second, "Allow")
     shows(second, "is not a host")
     expect(second.get_by_label("Host", exact=True)).to_have_value("https://a.example")
-    second.get_by_label("A command that begins with").fill("echo '<b>'")
+    second.get_by_label("Begins with").fill("echo '<b>'")
     press_twice(button(second, "Add the rule"))
     expect(second.locator("form .path").last).to_have_text("echo '<b>'")
     saved = server.owner.api("GET", f"/projects/{project}")

@@ -30,7 +30,7 @@ class HostsForm(forms.Form):
 
 class CommandRuleForm(forms.Form):
     command = forms.CharField(
-        label="A command that begins with",
+        label="Begins with",
         widget=forms.TextInput(TYPED | {"placeholder": "npm test"}),
     )
     effect = forms.ChoiceField(
