@@ -10,7 +10,8 @@ from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
 
-Stream = Literal["text", "reasoning", "output"]
+# A piece of `screen` takes the place of the last one, and of all `output`.
+Stream = Literal["text", "reasoning", "output", "screen"]
 
 
 @dataclass(frozen=True)

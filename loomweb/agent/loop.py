@@ -43,6 +43,7 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 lambda text: host.stream("output", text),
                 written,
                 seen=files_seen(host.events),
+                redraw=lambda text: host.stream("screen", text),
             )
             await run_call(calls[0], tools, workspace, host)
         elif is_stuck(turn):

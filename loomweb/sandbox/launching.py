@@ -61,6 +61,7 @@ def launch(
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | QUIET
     # No review covers __pycache__, so Python must not run what is there.
     environment |= {"PYTHONPYCACHEPREFIX": str(scratch / ".pycache"), "GIT_TERMINAL_PROMPT": "0"}
+    environment["PYTHONUNBUFFERED"] = "1"  # or a pipe gets nothing until the script ends
     if network or not confined:
         names = [spelt for name in FOR_THE_NETWORK for spelt in (name, name.lower())]
         environment |= {n: os.environ[n] for n in names if "@" not in os.environ.get(n, "@")}

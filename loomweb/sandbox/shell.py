@@ -1,21 +1,22 @@
 """Runs one command: with a time limit, in bounded memory, and leaving no child behind."""
 
 import asyncio
-import codecs
 import os
-import re
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from loomweb.sandbox.launching import Launch
+from loomweb.sandbox.terminal import Tail, Terminal
 from loomweb.sandbox.workspace import Workspace
 
 # Stdin is a pipe from the server. When it closes, the watchdog kills the command's process group.
 WATCHDOG = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
-TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
-CHUNK = 256 * 1024
+CHUNK = 4096  # small, since other chats wait while its codes are obeyed
+LARGEST_PIPE = 1 << 20
+LIVE_CHARACTERS = 8000
 STOP_POLL_SECONDS = 0.05
 TIMED_OUT, STOPPED = 124, 130
 WHY_TIMED_OUT, WHY_STOPPED = " (timed out after ", " (stopped before it finished)"
@@ -28,32 +29,29 @@ class Ended:
     why: str = ""
 
 
-class BothEnds:
-    """The start and the end of a stream of any length."""
+class Showing:
+    """Passes a terminal's output on, live."""
 
-    def __init__(self, room: int) -> None:
-        self.half = room // 2
-        self.start = self.end = b""
-        self.size = 0
+    def __init__(self, terminal: Terminal, workspace: Workspace) -> None:
+        self.terminal, self.workspace = terminal, workspace
+        self.shown, self.was_redrawn = Tail(), False
 
-    def add(self, chunk: bytes) -> None:
-        self.size += len(chunk)
-        wanted = self.half - len(self.start)
-        self.start += chunk[:wanted]
-        self.end = (self.end + chunk[wanted:])[-self.half :]
-
-    def text(self) -> str:
-        cut = self.size - len(self.start) - len(self.end)
-        gap = f"\n[… {cut:,} bytes cut …]\n".encode() if cut else b""
-        return TERMINAL_CODES.sub(
-            "", (self.start + gap + self.end).decode(errors="replace")
-        ).rstrip()
+    def update(self) -> None:
+        if (tail := self.terminal.tail(LIVE_CHARACTERS)) == self.shown:
+            return
+        change, self.shown = tail.since(self.shown), tail
+        self.was_redrawn |= bool(change.replaces)
+        if self.was_redrawn:
+            self.workspace.redraw(tail.text)
+        # `show` can only add, so what was redrawn comes again.
+        again = "\n" if "\n" in change.replaces else "\r" if change.replaces else ""
+        self.workspace.show(again + change.text)
 
 
 async def run(launch: Launch, command: str, seconds: float, workspace: Workspace) -> Ended:
     """A stop comes through `workspace.stopped`, so that the output so far is still given."""
-    loop, kept = asyncio.get_running_loop(), BothEnds(workspace.room)
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    loop, terminal = asyncio.get_running_loop(), Terminal(workspace.room)
+    showing = Showing(terminal, workspace)
     (lifeline, holding), (output, writing) = os.pipe(), os.pipe()
     os.set_blocking(output, False)
 
@@ -64,8 +62,7 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
             return False
         if not chunk:
             loop.remove_reader(output)
-        kept.add(chunk)
-        workspace.show(TERMINAL_CODES.sub("", decoder.decode(chunk[-8192:])))
+        terminal.feed(chunk)
         return bool(chunk)
 
     try:
@@ -85,11 +82,13 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
             os.close(lifeline)
             os.close(writing)
         loop.add_reader(output, read)
-        status, why = await wait(process, seconds, workspace)
-        for _ in range(16):  # what is in the pipe; a child that escaped could write for ever
+        status, why = await wait(process, seconds, workspace, showing.update)
+        for _ in range(LARGEST_PIPE // CHUNK):  # a child that escaped could write for ever
             if not read():
                 break
-        return Ended(status, kept.text(), why)
+            await asyncio.sleep(0)
+        showing.update()
+        return Ended(status, terminal.finish(), why)
     finally:
         loop.remove_reader(output)
         os.close(output)
@@ -97,11 +96,15 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
 
 
 async def wait(
-    process: asyncio.subprocess.Process, seconds: float, workspace: Workspace
+    process: asyncio.subprocess.Process,
+    seconds: float,
+    workspace: Workspace,
+    tick: Callable[[], None],
 ) -> tuple[int, str]:
     exited, deadline = asyncio.ensure_future(process.wait()), time.monotonic() + seconds
     try:
         while not (await asyncio.wait([exited], timeout=STOP_POLL_SECONDS))[0]:
+            tick()
             if workspace.stopped.is_set():
                 return STOPPED, WHY_STOPPED
             if time.monotonic() > deadline:

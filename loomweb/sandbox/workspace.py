@@ -50,6 +50,7 @@ class Workspace:
     written: set[bytes] = field(default_factory=set)  # what this turn put in instruction sources
     stopped: threading.Event = field(default_factory=threading.Event)  # for work in a thread
     seen: Mapping[str, str] = field(default_factory=dict)  # as in the chat's results so far
+    redraw: Callable[[str], None] = lambda text: None  # in place of all that was shown
 
     @property
     def root(self) -> Path:

@@ -105,7 +105,7 @@ class Feed:
         if delta.after != self.seq:
             return
         streamed = self.streamed.get(delta.stream, 0)
-        if delta.offset > streamed and delta.stream != "output":
+        if delta.offset > streamed and delta.stream not in ("output", "screen"):
             self.ask_for_recap()
         elif text := delta.text[max(streamed - delta.offset, 0) :]:
             self.streamed[delta.stream] = delta.offset + len(delta.text)

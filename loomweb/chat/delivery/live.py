@@ -35,6 +35,8 @@ class LiveText:
         pieces.append(text)
         if stream == "output":
             pieces[:] = ["".join(pieces)[-OUTPUT_TAIL:]]
+        elif stream == "screen":
+            pieces[:] = [text or " "]  # an empty piece would not be sent
         if self.timer is None:
             # The first word goes out at once.
             delay = FLUSH_SECONDS if self.shown else 0
@@ -56,6 +58,8 @@ class LiveText:
             shown.append(text)
             if stream == "output":
                 shown[:] = ["".join(shown)[-OUTPUT_TAIL:]]
+            elif stream == "screen":
+                shown[:] = [text]
             elif stream == "text":
                 drafts.save_soon(self)
             bus.publish(self.topic, Delta(self.after, stream, offset, text))

@@ -95,17 +95,17 @@ export function addDelta(frame) {
     list.querySelector(".live")?.remove();
     isStale = false;
   }
-  if (frame.type === "output_delta") return addOutput(frame.text);
+  if (frame.type === "output_delta") return addOutput(frame);
   if (!growing) list.append((growing = new GrowingReply()).node);
   if (frame.type === "delta") growing.add(frame);
   else growing.think(frame.text);
 }
 
-function addOutput(text) {
+function addOutput({ text, whole }) {
   const card = list.querySelector('[data-state="running"]');
   const live = card?.querySelector(".live") ?? card?.appendChild(element("pre", { class: "live", tabindex: 0 }));
   if (!live) return;
-  live.textContent = (live.textContent + text).slice(-LIVE_CHARACTERS);
+  live.textContent = (whole ? text : live.textContent + text).slice(-LIVE_CHARACTERS);
   live.scrollTop = live.scrollHeight;
 }
 

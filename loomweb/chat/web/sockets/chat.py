@@ -86,7 +86,8 @@ class ChatSocket(Socket):
             await self.send(logged.frame)
 
     async def send_delta(self, stream: Stream, text: str) -> None:
-        await self.send_frame(DELTAS[stream], text=text)
+        if stream in DELTAS:
+            await self.send_frame(DELTAS[stream], text=text)
 
     async def send_rest(self, text: str) -> None:
         await self.send_delta("text", text)

@@ -37,6 +37,10 @@ class PageSocket(ChatSocket):
         await self.send_frame("events", events=events)
 
     async def send_delta(self, stream: Stream, text: str) -> None:
+        if stream == "screen":
+            await self.send_frame("output_delta", text=text, whole=True)
+        if stream == "output" and "screen" in self.feed.streamed:
+            return
         if stream != "text":
             await super().send_delta(stream, text)
             return
