@@ -1,4 +1,4 @@
-"""Runs one tool call: check its arguments, get permission, run it, log its result."""
+"""Runs one tool call: check its arguments, get permission, audit it, run it, log its result."""
 
 import asyncio
 import inspect
@@ -10,7 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from loomweb.agent.events import PermissionRequest, ToolCall, ToolResult
+from loomweb.agent.changes import ChangedPaths, paths_changed_by
+from loomweb.agent.events import PermissionAnswer, PermissionRequest, ToolCall, ToolResult
 from loomweb.agent.host import Host, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.repairs.values import choices, schema_of
@@ -44,18 +45,26 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
     try:
         tool, arguments = checked(call, tools)
         if not tool.safe:
-            await get_permission(call, tool, arguments, workspace, host)
+            await host.call_starts(*await get_permission(call, tool, arguments, workspace, host))
     except (Denied, ToolError, OSError) as error:
         return await host.emit(failure(call, error))
     workspace.reach = host.reach  # a folder may have been removed while the request waited
-    running = asyncio.ensure_future(result_of(call, tool, arguments, workspace, host))
+
+    async def outcome() -> tuple[ToolResult, ChangedPaths | None]:
+        result = await result_of(call, tool, arguments, workspace, host)
+        if not result.edits:
+            return result, ChangedPaths()
+        return result, await asyncio.to_thread(paths_changed_by, result, workspace)
+
+    running = asyncio.ensure_future(outcome())
     try:
         await asyncio.shield(running)
     finally:
         # After a stop too, the log must say what the tool had done by then.
         if not running.done():
             workspace.stopped.set()
-        await host.emit(await running)
+        result, changed = await running
+        await (host.emit(result) if tool.safe else host.call_ended(result, changed))
 
 
 def checked(call: ToolCall, tools: Tools) -> tuple[Tool[Any, Any], BaseModel]:
@@ -85,7 +94,9 @@ def usage_of(tool: Tool[Any, Any]) -> str:
 
 async def get_permission(
     call: ToolCall, tool: Tool[Any, Any], arguments: BaseModel, workspace: Workspace, host: Host
-) -> None:
+) -> tuple[PermissionRequest, str | PermissionAnswer]:
+    """Gives what will run, and what allowed it."""
+
     def plain_request() -> PermissionRequest:
         shown = json.dumps(call.arguments, indent=2)
         return PermissionRequest(
@@ -111,7 +122,7 @@ async def get_permission(
     if request is None:
         request = await request_now()
         if (verdict := await unless_refused(request, host)).effect == "run":
-            return
+            return request, verdict.allowed_by
         request = verdict.request or request
     answer = await host.ask(request)
     if answer.answer == "deny":
@@ -120,6 +131,7 @@ async def get_permission(
     if current.model_dump(include=TERMS) != request.model_dump(include=TERMS):
         changed = "the file has changed since its diff" if request.diff else CHANGED_TERMS
         raise ToolError(f"{changed} was shown, so nothing was done")
+    return current, answer
 
 
 async def unless_refused(request: PermissionRequest, host: Host) -> Verdict:

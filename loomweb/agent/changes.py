@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, Redone, ToolResult, Undone
@@ -27,6 +28,12 @@ class ChangingTurn:
     state: Literal["standing", "stopped", "refused", "undone"] = "standing"
     saved: list[str] = field(default_factory=list)  # the records of what undo replaced
     touched: int = 0  # larger for a later undo or redo
+
+
+@dataclass(frozen=True)
+class ChangedPaths:
+    count: int = 0
+    named: tuple[str, ...] = ()  # the first few, without instruction files that await review
 
 
 def changing_turns(events: Iterable[Event]) -> list[ChangingTurn]:
@@ -73,6 +80,20 @@ def paths_edited(events: Sequence[Event], reach: Reach) -> set[str]:
             if turn.state != "undone" or turn.saved:
                 paths |= paths_in([turn.name]) - paths_in(turn.saved)
         return paths | paths_in(e.edits for e in this_turn(events) if isinstance(e, ToolResult))
+
+
+def paths_changed_by(result: ToolResult, workspace: Workspace) -> ChangedPaths | None:
+    """None if they are not known."""
+    try:
+        record = combined(Snapshots(workspace.reach).load([result.edits]))
+    except (ToolError, OSError):
+        return None
+    edits = worth_naming(record.edits)
+    hidden = {edit.path for edit in edits if edit.unnamed}
+    touched = (path for edit in edits for path in (edit.moved_from, edit.path) if path)
+    paths = dict.fromkeys([*touched, *record.unkept])
+    named = (path for path in paths if path not in hidden and not is_unnamed(path, workspace))
+    return ChangedPaths(len(paths), tuple(map(storable, islice(named, LISTED_FILES))))
 
 
 def changes_in(turn: Sequence[Event], workspace: Workspace) -> list[Event]:

@@ -67,6 +67,7 @@ class PermissionRequest(Event):
     always_asks: bool = False  # a `chat` answer counts as `once`
     approver_only: bool = False
     basis: str = ""  # a hash of what the diff was made from
+    folder: str = ""  # where a command starts
     grant: str = ""  # what a `chat` answer must have granted, if more than the tool itself
     confined: bool = False  # it changes only the chat's own files, so `auto` mode covers it
     network: bool = False  # it wants the whole network
@@ -89,6 +90,7 @@ class ToolResult(Event):
     call: str
     text: str
     failed: bool = False
+    status: int | None = None  # a command's exit status
     digests: tuple[str, ...] = ()
     skill: str = ""  # the skill that the call loaded
     quotes: tuple[str, ...] = ()  # the skills, switched on then, whose files it shows

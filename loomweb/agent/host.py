@@ -5,7 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
+from loomweb.agent.changes import ChangedPaths
+from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest, ToolResult
 from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
@@ -18,6 +19,7 @@ Stream = Literal["text", "reasoning", "output", "screen"]
 class Verdict:
     effect: Literal["refuse", "ask", "run"]
     reason: str = ""  # of a refusal, for the model
+    denying_rule: str = ""  # if that is the reason
     allowed_by: str = ""  # if it runs: "auto mode", "a grant" or "the rule …"
     request: PermissionRequest | None = None  # if it asks: with what the person may choose
 
@@ -54,3 +56,9 @@ class Host(Protocol):
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         """Logs the request, unless the log holds it already, and waits for its answer."""
+
+    async def call_starts(self, request: PermissionRequest, by: str | PermissionAnswer) -> None:
+        """Commits the audit of an allowed call. If it raises, the call must not run."""
+
+    async def call_ended(self, result: ToolResult, changed: ChangedPaths | None) -> None:
+        """As `emit`, for the result of the call that has started. It audits the outcome too."""

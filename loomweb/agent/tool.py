@@ -18,6 +18,7 @@ class Input(BaseModel):
 class Output(BaseModel):
     text: str
     failed: bool = False
+    status: int | None = None  # a command's exit status
     digests: tuple[str, ...] = ()  # the project's items whose text it carries
     skill: str = ""
     quotes: tuple[str, ...] = ()  # the skills whose files it shows
@@ -36,6 +37,7 @@ class Preview:
     always_asks: bool = False
     approver_only: bool = False
     basis: str = ""
+    folder: str = ""
     grant: str = ""
     confined: bool = False
     network: bool = False

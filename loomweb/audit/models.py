@@ -22,6 +22,16 @@ REFUSING = [
 ]
 
 
+CHAT_PREFIX = len('{"chat": "') + 36
+# A turn's records begin with their chat's id. An index on that text needs no unsealed column.
+# The length is written out, since SQLite uses the index only for the very same expression.
+DETAILS_START = models.Func(
+    "details_json",
+    template=f"substr(%(expressions)s, 1, {CHAT_PREFIX})",
+    output_field=models.TextField(),
+)
+
+
 class DigestSet(models.Model):
     """Stored once, since turn after turn runs with the same thousands of digests."""
 
@@ -51,6 +61,7 @@ class Record(models.Model):
     class Meta:
         ordering = ["id"]
         default_permissions = ()
+        indexes = [models.Index(DETAILS_START, "id", name="audit_record_by_chat")]
 
     def __str__(self) -> str:
         return f"Record {self.id}"
@@ -98,6 +109,11 @@ class Content(models.Model):
 
     sha256 = models.CharField(max_length=64, primary_key=True)
     data = models.BinaryField()
+
+
+def records_of_chat(chat: str) -> models.QuerySet[Record]:
+    start = json.dumps({"chat": chat})[:CHAT_PREFIX]
+    return Record.objects.alias(start=DETAILS_START).filter(start=start)
 
 
 def digests_in(digest_set_id: int | None) -> list[str]:

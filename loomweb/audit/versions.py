@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
@@ -36,6 +37,16 @@ def keep(item: Item) -> None:
         )
         version.seal = chain.version_seal(key, version)
         version.save(force_insert=True)
+
+
+def keep_all(items: Sequence[Item]) -> None:
+    """With one query, if all are kept already."""
+    if items:
+        versions = Version.objects.filter(digest__in=[item.digest for item in items])
+        known = set(versions.values_list("digest", flat=True))
+        for item in items:
+            if item.digest not in known:
+                keep(item)
 
 
 def kept(digest: str) -> tuple[File, ...] | None:

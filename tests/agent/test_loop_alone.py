@@ -46,6 +46,12 @@ class Host:
         await self.emit(request, events.PermissionAnswer(call=request.call, answer=self.answer))
         return self.events[-1]
 
+    async def call_starts(self, request, by):
+        pass
+
+    async def call_ended(self, result, changed):
+        await self.emit(result)
+
     def results(self):
         return [event.text for event in self.events if isinstance(event, events.ToolResult)]
 

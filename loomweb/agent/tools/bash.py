@@ -54,6 +54,7 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         summary="Run a command"
         + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
         command=arguments.command,
+        folder=str(folder),
         cautions=tuple(cautions),
         always_asks=bool(arguments.network or arguments.unsandboxed),
         approver_only=bool(arguments.unsandboxed),
@@ -74,7 +75,9 @@ def hosts_in(arguments: Bash) -> tuple[str, ...]:
 async def bash(arguments: Bash, workspace: Workspace) -> Output:
     folder = workspace.readable(arguments.cwd or ".")
     if not folder.is_dir():
-        return Output(text=f"exit status 126\n{arguments.cwd} is not a directory", failed=True)
+        return Output(
+            text=f"exit status 126\n{arguments.cwd} is not a directory", failed=True, status=126
+        )
     confined = is_confined(arguments, workspace)
     seconds = min(arguments.timeout or USUAL_SECONDS, MOST_SECONDS)
     notes: list[str] = []
@@ -95,7 +98,12 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         ended.output,
         *(f"[{note}]" for note in notes),
     ]
-    return Output(text="\n".join(filter(None, lines)), failed=ended.status != 0, edits=edits)
+    return Output(
+        text="\n".join(filter(None, lines)),
+        failed=ended.status != 0,
+        status=ended.status,
+        edits=edits,
+    )
 
 
 def guard_for(workspace: Workspace) -> Guard | None:

@@ -5,15 +5,19 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest
+from django.db import Error
+
+from loomweb.agent.changes import ChangedPaths
+from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest, ToolResult
 from loomweb.agent.host import Stream, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
+from loomweb.audit.models import Record
 from loomweb.chat import model_choice, queries
 from loomweb.chat.delivery.live import LiveText
 from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
-from loomweb.chat.turns import transitions
+from loomweb.chat.turns import audited, transitions
 from loomweb.chat.turns.permission import hosts_of, verdict_for
 from loomweb.chat.turns.setup import as_it_stands, instructions_for
 from loomweb.chat.turns.sources import sources_watched
@@ -21,10 +25,13 @@ from loomweb.chat.turns.transitions import Opening, TurnLost
 from loomweb.chat.turns.watch import Watch
 from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model
-from loomweb.server.database import in_database
+from loomweb.sandbox.workspace import ToolError
+from loomweb.server.database import in_database, not_saved
 
 
 class ChatHost:
+    started: Record  # the audit's record of the latest gated call
+
     def __init__(self, opening: Opening, watch: Watch) -> None:
         self.opening, self.chat, self.reach = opening, opening.chat, opening.reach
         self.watch = watch
@@ -64,9 +71,14 @@ class ChatHost:
             self.sources_may_differ = True
 
     async def emit(self, *events: Event) -> None:
-        if events:
-            self.live.supersede()
-            await self.commit(transitions.append, events)
+        if not events:
+            return
+        self.live.supersede()
+        match events:
+            case [ToolResult() as result] if result.skill or result.quotes:
+                await self.commit(transitions.append_skill_use, self.chat, result, self.narrowed)
+            case _:
+                await self.commit(transitions.append, events)
 
     def stream(self, stream: Stream, text: str) -> None:
         self.live.add(stream, text)
@@ -77,7 +89,10 @@ class ChatHost:
         raise TurnLost
 
     async def decide(self, request: PermissionRequest) -> Verdict:
-        return verdict_for(request, await self.chat_now())
+        verdict = verdict_for(request, await self.chat_now())
+        if verdict.denying_rule:
+            await in_database(audited.call_refused, self.chat, request, verdict.denying_rule)
+        return verdict
 
     async def ask(self, request: PermissionRequest) -> PermissionAnswer:
         asked = (
@@ -88,6 +103,23 @@ class ChatHost:
             await self.wait_for_the_answer()
         answers = (event for event in reversed(self.events) if isinstance(event, PermissionAnswer))
         return next(answer for answer in answers if answer.call == request.call)
+
+    def who_gave(self, answer: PermissionAnswer, request: PermissionRequest) -> str:
+        scope = "once" if answer.answer == "once" else f"for the {answer.answer}"
+        return f"{self.chat.author.username}, {scope}"
+
+    async def call_starts(self, request: PermissionRequest, by: str | PermissionAnswer) -> None:
+        by = by if isinstance(by, str) else self.who_gave(by, request)
+        try:
+            self.started = await in_database(
+                transitions.start_call, self.chat, self.opening.runner, request, by
+            )
+        except Error as error:
+            raise ToolError(f"not run, since it must be audited. {not_saved(error)}") from error
+
+    async def call_ended(self, result: ToolResult, changed: ChangedPaths | None) -> None:
+        self.live.supersede()
+        await self.commit(transitions.end_call, self.started, result, changed)
 
     async def commit(self, transition: Callable[..., CachedLog], *arguments: object) -> None:
         """Even a stop waits for the transition, or the turn would not know what its log holds."""

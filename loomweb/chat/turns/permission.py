@@ -20,7 +20,7 @@ def verdict_for(request: PermissionRequest, chat: Chat) -> Verdict:
         return Verdict("refuse", "this chat is read-only: say what you would do instead")
     if rule := command_rules.first_fitting(rules, "deny", request.command):
         reason = f"the project's rules deny `{rule.command}`. Do not reach the same end another way"
-        return Verdict("refuse", reason)
+        return Verdict("refuse", reason, denying_rule=rule.command)
 
     allowed_hosts = hosts_of(chat)
     new_hosts = tuple(host for host in request.hosts if not hosts.covers(allowed_hosts, host))

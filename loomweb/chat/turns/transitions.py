@@ -11,22 +11,26 @@ from uuid import UUID
 
 from django.db import transaction
 
+from loomweb.agent.changes import ChangedPaths
 from loomweb.agent.events import (
     Event,
     Notice,
     PermissionAnswer,
     PermissionRequest,
     Reason,
+    ToolResult,
     TurnEnd,
     UserMessage,
 )
-from loomweb.audit.actions import record
+from loomweb.agent.progress import OUTCOME_UNKNOWN
+from loomweb.audit import kinds
+from loomweb.audit.models import Record
 from loomweb.base.errors import NotFound
 from loomweb.chat import model_choice, queries
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.models import Chat, QueuedMessage
-from loomweb.chat.turns import states
+from loomweb.chat.turns import audited, states
 from loomweb.chat.turns.messages import events_for, title_from
 from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.turns.states import Phase, phase_of
@@ -85,15 +89,7 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
             else:
                 states.take_over(locked, runner)
             if uses_the_model(message, chat):
-                digests = instructions.digests | (earlier.digests & instructions.approved)
-                about = {"chat": str(chat_id), "event": chat.last_seq + 1, "model": model}
-                record(
-                    "turn",
-                    actor=chat.author.username,
-                    project=chat.project.path,
-                    digests=digests,
-                    **about,
-                )
+                audited.turn_began(chat, message, instructions, earlier, model)
         chat.stopping = locked.stopping
         return Opening(
             chat, runner, message, instructions, reach_of(chat), model, cached_log(chat_id)
@@ -141,6 +137,33 @@ def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> CachedLog:
     return cached_log(chat_id)
 
 
+def append_skill_use(
+    chat_id: UUID, runner: str, opened: Chat, result: ToolResult, instructions: Instructions
+) -> CachedLog:
+    with owned(chat_id, runner) as chat:
+        log.append(chat, [result])
+        audited.skills_used_by(opened, result, instructions)
+    return cached_log(chat_id)
+
+
+def start_call(opened: Chat, runner: str, request: PermissionRequest, allowed_by: str) -> Record:
+    with owned(opened.id, runner):
+        return audited.call_started(opened, request, allowed_by)
+
+
+def end_call(
+    chat_id: UUID, runner: str, started: Record, result: ToolResult, changed: ChangedPaths | None
+) -> CachedLog:
+    try:
+        with owned(chat_id, runner) as chat:
+            log.append(chat, [result])
+            audited.call_ended(started, result, changed)
+    except TurnLost:
+        audited.call_ended(started, result, changed)
+        raise
+    return cached_log(chat_id)
+
+
 def tell_of_instructions(chat_id: UUID, runner: str, instructions: Instructions) -> CachedLog:
     """In the course of a turn, when items can drop out and none can begin to load."""
     with owned(chat_id, runner) as chat:
@@ -151,11 +174,9 @@ def tell_of_instructions(chat_id: UUID, runner: str, instructions: Instructions)
 
 def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer) -> None:
     log.append(chat, [answer])
-    record(
-        "permission",
-        actor=chat.author.username,
-        project=chat.project.path,
-        chat=str(chat.id),
+    audited.in_chat(
+        kinds.ANSWER,
+        chat,
         tool=request.name,
         summary=request.summary,
         command=request.command,
@@ -178,3 +199,5 @@ def end(opened: Chat, runner: str, last: Sequence[Event], reason: Reason) -> Non
         transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
         log.append(chat, [*last, TurnEnd(reason=reason)])
         states.end(chat)
+        if results := [event.text for event in last if isinstance(event, ToolResult)]:
+            audited.close_open_call(opened, may_have_run=OUTCOME_UNKNOWN in results)

@@ -30,6 +30,9 @@ class UnattendedHost(ChatHost):
         await self.commit(ask_and_answer, request, answer)
         return answer
 
+    def who_gave(self, answer: PermissionAnswer, request: PermissionRequest) -> str:
+        return f"loomweb run --allow {request.name}"
+
 
 def ask_and_answer(
     chat_id: UUID, runner: str, request: PermissionRequest, answer: PermissionAnswer
