@@ -97,6 +97,8 @@ class ToolResult(Event):
     edits: str = ""  # names the list of files that it changed, in the project's snapshots
     closes: bool = False  # no further tool runs in this turn
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
+    reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
+    refused: tuple[str, ...] = ()  # by the proxy
 
 
 class FileChange(BaseModel):

@@ -24,6 +24,8 @@ class Output(BaseModel):
     quotes: tuple[str, ...] = ()  # the skills whose files it shows
     edits: str = ""
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
+    reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
+    refused: tuple[str, ...] = ()  # by the proxy
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from loomweb.changes import recording
 from loomweb.changes.snapshots import Snapshot
 from loomweb.sandbox import hosts, launching, shell
 from loomweb.sandbox.guard import Guard
+from loomweb.sandbox.network.private import joined
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 USUAL_SECONDS = 120
@@ -87,7 +88,10 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         launch = await asyncio.to_thread(
             launching.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
         )
-        ended = await shell.run(launch, arguments.command, seconds, workspace)
+        private = confined and not arguments.network
+        async with joined(workspace.reach, hosts_in(arguments) if private else (), private) as link:
+            ended = await shell.run(link.around(launch), arguments.command, seconds, workspace)
+    notes += link.notes()
     if confined and TRIPPED.search(ended.output):
         notes += why_read_only(ended.output, workspace)
     if guard:
@@ -103,6 +107,8 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         failed=ended.status != 0,
         status=ended.status,
         edits=edits,
+        reached=link.reached,
+        refused=link.refused,
     )
 
 
