@@ -25,8 +25,10 @@ from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
 from loomweb.chat.turns import dispatch, permission, snapshots, states, transitions
+from loomweb.chat.turns.scratch import scratch_of
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
+from loomweb.sandbox.removing import remove_scratch
 from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of
 from loomweb.trust.actions import allowances
@@ -147,6 +149,7 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
     if checkout:
         checkouts.remove_folder(checkout.top)
     archive.remove(chat_id)
+    remove_scratch(scratch_of(chat_id))
     snapshots.free_unused(chat.project_id)
 
 

@@ -1,29 +1,35 @@
 """Confines a command: bubblewrap on Linux, Seatbelt on macOS."""
 
-import json
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from loomweb.base.paths import real
+from loomweb.sandbox.certificates import CA_VARIABLES, set_up_certificates
 from loomweb.sandbox.git_setup import set_up_git
-from loomweb.sandbox.identity import identity_of
+from loomweb.sandbox.indexes import set_up_indexes
+from loomweb.sandbox.installing import set_up_installs
 from loomweb.sandbox.mounts import SYSTEM, Access, mounts_for
+from loomweb.sandbox.scratch import IS_MACOS, Scratch
 from loomweb.sandbox.workspace import Workspace
 
 Mounts = Sequence[tuple[Path, Access]]
 
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "JAVA_HOME", "GOROOT")
-FOR_THE_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+FOR_THE_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 QUIET = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "NO_COLOR": "1"}
-# Version managers look for their files under the real HOME, which a command does not get.
-TOOL_HOMES = {"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
+# No review covers bytecode, so Python must run none that an earlier command could have left.
+# The first folder is new for each command, and the second can never exist.
+OWN_BYTECODE, NO_BYTECODE = "/dev/shm/pycache", f"{os.devnull}/pycache"
 MACOS_SYSTEM = ("/System", "/Library", "/Applications", "/private/etc", "/private/var/db")
+MACOS_FOR_TLS = (
+    *("trustd.agent", "SecurityServer"),
+    *("SystemConfiguration.configd", "SystemConfiguration.DNSConfiguration"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,46 +56,54 @@ def why_unavailable() -> str:
 
 
 def confiner() -> tuple[str, Callable[[Mounts, Path, bool], list[str]]]:
-    return ("sandbox-exec", seatbelt) if sys.platform == "darwin" else ("bwrap", bubblewrap)
+    return ("sandbox-exec", seatbelt) if IS_MACOS else ("bwrap", bubblewrap)
 
 
-def launch(
-    workspace: Workspace, folder: Path, scratch: Path, confined: bool, network: bool
-) -> Launch:
-    """`scratch` is an empty folder, which becomes the command's home."""
-    scratch = real(scratch)
+def launch(workspace: Workspace, folder: Path, confined: bool, network: bool) -> Launch:
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | QUIET
-    # No review covers __pycache__, so Python must not run what is there.
-    environment |= {"PYTHONPYCACHEPREFIX": str(scratch / ".pycache"), "GIT_TERMINAL_PROMPT": "0"}
+    environment |= {"PYTHONPYCACHEPREFIX": NO_BYTECODE, "GIT_TERMINAL_PROMPT": "0"}
     environment["PYTHONUNBUFFERED"] = "1"  # or a pipe gets nothing until the script ends
     if network or not confined:
         names = [spelt for name in FOR_THE_NETWORK for spelt in (name, name.lower())]
         environment |= {n: os.environ[n] for n in names if "@" not in os.environ.get(n, "@")}
     if not confined:
-        return Launch([], folder, environment | {"HOME": os.environ.get("HOME") or str(scratch)})
-    for name, usual in TOOL_HOMES.items():
-        if os.path.isdir(place := os.environ.get(name) or os.path.expanduser(f"~/{usual}")):
-            environment[name] = place
-    (scratch / ".gitconfig").write_text(git_identity(workspace))
-    environment |= {
-        "HOME": str(scratch),
-        "TMPDIR": str(scratch) if sys.platform == "darwin" else "/tmp",
-    }
-    environment |= set_up_git(workspace, scratch)
-    mounts = [*mounts_for(workspace), (scratch, Access.WRITE)]
-    return Launch(confiner()[1](mounts, folder, network), folder, environment)
+        environment |= {n: os.environ[n] for n in ("HOME", *CA_VARIABLES) if n in os.environ}
+        return Launch([], folder, environment)
+    scratch = Scratch(workspace.reach)
+    scratch.prepare()
+    environment |= {"HOME": str(scratch.inside.home), "TMPDIR": str(scratch.inside.tmp)}
+    environment |= set_up_installs(scratch, workspace.root)
+    environment |= set_up_indexes(scratch) | set_up_certificates(scratch)
+    environment |= set_up_git(workspace, scratch, environment["PATH"])
+    mounts, disk = mounts_for(workspace), scratch.on_disk
+    if IS_MACOS:
+        mounts += [(path, Access.WRITE) for path in (disk.home, disk.tmp, disk.caches)]
+        prefix = seatbelt([*mounts, (disk.setup, Access.READ)], folder, network)
+    else:
+        environment["PYTHONPYCACHEPREFIX"] = OWN_BYTECODE
+        prefix = bubblewrap(mounts, folder, network, scratch_mounts(scratch, mounts))
+    return Launch(prefix, folder, environment)
 
 
-def git_identity(workspace: Workspace) -> str:
-    """The user's own name and address, and nothing else of their git configuration."""
-    identity = identity_of(workspace.reach)._asdict()
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in identity.items()]
-    return "\n".join(["[user]", *lines, "[safe]", "directory = *", ""])
+def scratch_mounts(scratch: Scratch, mounts: Mounts) -> list[str]:
+    disk, inside = scratch.on_disk, scratch.inside
+    arguments = ["--bind", disk.tmp, inside.tmp, "--bind", disk.home, inside.home]
+    arguments += ["--bind", disk.caches, inside.caches, "--ro-bind", disk.setup, inside.setup]
+    # The way to a project under /tmp must not lie in the chat's /tmp, where links can be planted.
+    paths = {path for path, _ in mounts}
+    for name in sorted({path.parts[2] for path in paths if inside.tmp in path.parents}):
+        entry = inside.tmp / name
+        scratch.clear_for_mount(name, entry.is_dir())
+        if entry not in paths:
+            arguments += ["--tmpfs", entry]
+    return list(map(str, arguments))
 
 
-def bubblewrap(mounts: Mounts, folder: Path, network: bool) -> list[str]:
+def bubblewrap(
+    mounts: Mounts, folder: Path, network: bool, scratch: Sequence[str] = ("--tmpfs", "/tmp")
+) -> list[str]:
     arguments = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
-    arguments += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    arguments += ["--proc", "/proc", "--dev", "/dev", *scratch]
     # Even without capabilities, root could write under /proc.
     arguments += ["--remount-ro", "/proc"]
     # A mount point cannot be renamed, even under a later mount. Covering the pins keeps the folder
@@ -123,9 +137,15 @@ def seatbelt(mounts: Mounts, folder: Path, network: bool) -> list[str]:
         "(allow signal process-info* (target same-sandbox))",
         '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
         '(allow file-read* (literal "/")) (allow file-write-data (literal "/dev/null"))',
+        '(allow file-write-data (subpath "/dev/fd")) (allow pseudo-tty)',
+        '(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))',
+        # The extension is given only for a terminal that the command itself has opened.
+        '(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$")'
+        ' (extension "com.apple.sandbox.pty")))',
     ]
     if network:
-        rules.append("(allow network* system-socket)")
+        services = " ".join(f'(global-name "com.apple.{name}")' for name in MACOS_FOR_TLS)
+        rules += ["(allow network* system-socket)", f"(allow mach-lookup {services})"]
     effects = {
         Access.WRITE: "(allow file-read* file-write* {0}) (deny file-write-unlink (literal {1}))",
         Access.PINNED: "(deny file-write-unlink (literal {1}))",
@@ -140,4 +160,5 @@ def seatbelt(mounts: Mounts, folder: Path, network: bool) -> list[str]:
         rules.append(effects[access].format(f"(subpath {parameter})", parameter))
         parameters.append(f"-DP{number}={real(path)}")
     rules.append('(allow file-read* (subpath "/dev"))')
-    return ["sandbox-exec", *parameters, "-p", "\n".join(rules)]
+    # By its full path, since PATH begins with a folder that commands write.
+    return ["/usr/bin/sandbox-exec", *parameters, "-p", "\n".join(rules)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from loomweb.base.paths import real
 from loomweb.instructions.items import Skill
 from loomweb.sandbox.git_files import git_folders, is_mountable
+from loomweb.sandbox.indexes import files_with_credentials
 from loomweb.sandbox.workspace import Workspace
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
@@ -17,8 +18,17 @@ SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/e
 USUAL_TOOLCHAINS = (
     *(".pyenv", ".local/share/uv/python", "miniconda3", "miniforge3", ".nvm", ".volta"),
     *(".local/share/fnm", ".rustup", ".cargo/registry", "go/pkg/mod", ".rbenv", ".sdkman"),
-    *(".asdf", ".local/share/mise"),
+    *(".asdf", ".local/share/mise", ".local/share/pipx/shared", ".local/pipx/shared"),
 )
+# Where pipx and uv install programs, and the notes of theirs that may hold an index's password.
+USUAL_PROGRAMS = (".local/share/pipx/venvs", ".local/pipx/venvs", ".local/share/uv/tools")
+MOVED_PROGRAMS = {
+    "PIPX_HOME": ("venvs", "shared"),
+    "UV_TOOL_DIR": ("",),
+    "UV_PYTHON_INSTALL_DIR": ("",),
+    "XDG_DATA_HOME": ("pipx/venvs", "pipx/shared", "uv/tools", "uv/python"),
+}
+RECEIPTS = ("*/pipx_metadata.json", "*/uv-receipt.toml")
 
 
 class Access(Enum):
@@ -51,7 +61,7 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
     for path in sorted(filter(is_mountable, workspace.read_only)):
         if access_to(path, mounts) == Access.WRITE:
             mounts[path] = Access.READ
-    for path in sorted([*reach.private, *map(Path, SYSTEM_SECRETS)]):
+    for path in sorted([*reach.private, *map(Path, SYSTEM_SECRETS), *index_secrets()]):
         if access_to(path, mounts) != Access.HIDDEN:
             mounts[path] = Access.HIDDEN
     own = [item.directory for item in workspace.instructions.own if isinstance(item, Skill)]
@@ -83,10 +93,25 @@ def access_to(path: Path, mounts: dict[Path, Access]) -> Access:
     return next((mounts[p] for p in (path, *path.parents) if p in mounts), Access.HIDDEN)
 
 
+def program_folders() -> list[Path]:
+    home = real(Path(os.path.expanduser("~")))
+    folders = [home / name for name in USUAL_PROGRAMS]
+    for name, parts in MOVED_PROGRAMS.items():
+        if os.path.isabs(place := os.environ.get(name, "")):
+            folders += [Path(place, part) for part in parts]
+    return folders
+
+
+def index_secrets() -> list[Path]:
+    receipts = (p for folder in program_folders() for name in RECEIPTS for p in folder.glob(name))
+    return [*receipts, *files_with_credentials()]
+
+
 def toolchains() -> list[Path]:
     home = real(Path(os.path.expanduser("~")))
     on_path = [Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder)]
     found = [*(home / name for name in USUAL_TOOLCHAINS), Path(sys.base_prefix), *on_path]
+    found += program_folders()
     outermost: list[Path] = list(map(Path, SYSTEM))
     for path in sorted(found):
         if not (home.is_relative_to(real(path)) or any(map(path.is_relative_to, outermost))):

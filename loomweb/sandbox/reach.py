@@ -27,6 +27,8 @@ class Reach:
     added: tuple[Path, ...] = ()  # from /add-dir: readable, never writable
     private: tuple[Path, ...] = ()  # the server's own folders, and other people's projects
     toolchains: tuple[Path, ...] = ()  # shown read-only in the sandbox
+    scratch: Path | None = None  # the chat's home and /tmp; if not given, beside the snapshots
+    caches: Path | None = None  # its person's package caches; if not given, the chat's own
     author: str = "loom"  # for commits, where git knows no name
     team: bool = False
     unsandboxed: bool = True  # whether `bash` may run where no sandbox works

@@ -92,7 +92,7 @@ def test_worktrees_are_made_whole_and_never_half_removed(run, root, tmp_path):
     assert run("git worktree add -q side && git worktree add -q /tmp/gone") == "exit status 0"
     assert run("git -C side commit -q --allow-empty -m 2") == "exit status 0"
     assert "did nothing" in run("git worktree remove side")
-    run("git worktree prune")
+    run("rm -r /tmp/gone && git worktree prune")
     assert sorted(path.name for path in root.glob(".git/worktrees/*")) == ["side", "users"]
     assert not git(root / "side", "status", "-s") and not git(tmp_path / "users", "status", "-s")
 

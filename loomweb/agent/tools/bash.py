@@ -1,7 +1,5 @@
 import asyncio
 import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import Field
 
@@ -84,13 +82,12 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
     notes: list[str] = []
     before = await asyncio.to_thread(snapshot, workspace, notes)
     guard = await asyncio.to_thread(guard_for, workspace) if confined else None
-    with TemporaryDirectory(prefix="loom-", ignore_cleanup_errors=True) as scratch:
-        launch = await asyncio.to_thread(
-            launching.launch, workspace, folder, Path(scratch), confined, bool(arguments.network)
-        )
-        private = confined and not arguments.network
-        async with joined(workspace.reach, hosts_in(arguments) if private else (), private) as link:
-            ended = await shell.run(link.around(launch), arguments.command, seconds, workspace)
+    launch = await asyncio.to_thread(
+        launching.launch, workspace, folder, confined, bool(arguments.network)
+    )
+    private = confined and not arguments.network
+    async with joined(workspace.reach, hosts_in(arguments) if private else (), private) as link:
+        ended = await shell.run(link.around(launch), arguments.command, seconds, workspace)
     notes += link.notes()
     if confined and TRIPPED.search(ended.output):
         notes += why_read_only(ended.output, workspace)
@@ -138,7 +135,7 @@ def why_read_only(output: str, workspace: Workspace) -> list[str]:
         )
     if any(path.name in errors for path in workspace.own_paths):
         notes.append("the sandbox protects what the user's global files link to: use edit_file")
-    return notes or ["the sandbox protects what is outside the project: use the project or /tmp"]
+    return notes or ["the sandbox protects what is outside the project: use the project, ~ or /tmp"]
 
 
 def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
@@ -159,7 +156,7 @@ def edits_since(before: Snapshot, workspace: Workspace, notes: list[str]) -> str
 
 BASH = Tool(
     "bash",
-    "Run a command in a new shell, with no stdin. In the sandbox only the project's files last.",
+    "Run a command in a new shell, with no stdin. Installs, ~ and /tmp last for the chat.",
     Bash,
     bash,
     preview=preview,

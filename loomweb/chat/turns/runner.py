@@ -13,6 +13,7 @@ from loomweb.base.errors import NotFound
 from loomweb.chat.delivery.bus import bus, chat_topic
 from loomweb.chat.delivery.news import Failure
 from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns.scratch import keep_clearing
 from loomweb.chat.turns.states import unattended_chats
 from loomweb.chat.turns.transitions import TurnLost
 from loomweb.chat.turns.turn import Turn
@@ -111,8 +112,9 @@ async def sweeping(sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
                 await in_database(close_abandoned)
             await asyncio.sleep(SWEEP_SECONDS)
 
-    task = asyncio.create_task(repeat())
+    task, clearing = asyncio.create_task(repeat()), asyncio.create_task(keep_clearing())
     try:
         yield
     finally:
         task.cancel()
+        clearing.cancel()

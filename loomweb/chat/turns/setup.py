@@ -13,6 +13,7 @@ from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.permission import hosts_of
+from loomweb.chat.turns.scratch import caches_of, scratch_of
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
 from loomweb.trust import gate
@@ -43,6 +44,8 @@ def reach_of(chat: Chat) -> Reach:
     return Reach(
         root=chat.root,
         snapshots=snapshots_of(chat.project_id),
+        scratch=scratch_of(chat.id),
+        caches=caches_of(chat.project_id, chat.author_id),
         chat=str(chat.id),
         added=tuple(folder for folder in added if not why_not_added(chat, folder)),
         private=private_paths(chat),
