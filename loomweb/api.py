@@ -17,6 +17,7 @@ from loomweb.accounts.api import router as accounts
 from loomweb.accounts.api_auth import Bearer, Cookie
 from loomweb.base.errors import Refusal
 from loomweb.chat.web.api import router as chats
+from loomweb.chat.web.jobs_api import router as jobs
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
@@ -47,6 +48,7 @@ api = NinjaAPI(
 )
 api.add_router("", trust)
 api.add_router("", chats)
+api.add_router("", jobs)
 api.add_router("", accounts)
 
 

@@ -22,6 +22,7 @@ SKILL_DIRS = [typed_skill_dir(folder) for folder in environment.skill_dirs()]
 TOOLCHAINS = [environment.real_path(path) for path in environment.listed("LOOMWEB_TOOLCHAINS")]
 CHECKOUTS_MIB = environment.number("LOOMWEB_CHECKOUTS_MIB", least=1) or 20 * 1024
 SNAPSHOTS_MIB = environment.number("LOOMWEB_SNAPSHOTS_MIB", least=1) or 4 * 1024
+JOB_IDLE_SECONDS = environment.number("LOOMWEB_JOB_IDLE_SECONDS", least=1) or 60 * 60
 ALLOW_AUTO = os.environ.get("LOOMWEB_FORBID_AUTO", "").strip() in ("", "0")
 ALLOW_UNSANDBOXED = os.environ.get("LOOMWEB_ALLOW_UNSANDBOXED") == "1"
 PUBLIC_URL = os.environ.get("LOOMWEB_PUBLIC_URL", "").strip()

@@ -120,6 +120,8 @@ ANSWERS = {
     f"PATCH {CHAT}": "401 404 403 200 404 404",
     f"POST {CHAT}/fork": "401 404 403 200 404 404",
     f"DELETE {CHAT}/queue/<int:message_id>": "401 404 403 409 404 404",
+    f"GET {CHAT}/jobs": "401 404 403 200 404 404",
+    f"POST {CHAT}/jobs/<int:number>/stop": "401 404 403 404 404 404",
     "WS ws/updates": "403 101 101 101 101 101",
     "WS ws/chats/<uuid:chat_id>": "403 403 101 101 403 403",
     "WS ws/chats/<uuid:chat_id>/page": "403 403 101 101 403 403",

@@ -40,9 +40,10 @@ class Notice(Event):
     type: Literal["notice"] = "notice"
     text: str
     # `output` is a command's, and so is `private`, which only the chat's author may read.
-    kind: Literal["info", "warning", "error", "output", "private", "context", "retry", "diff"] = (
-        "info"
-    )
+    # The model is sent only the kind `job`.
+    kind: Literal[
+        "info", "warning", "error", "output", "private", "context", "retry", "diff", "job"
+    ] = "info"
     link: str = ""  # a page of Loomweb's
     rows: tuple[tuple[str, str], ...] = ()  # the text as terms and meanings, for a page to lay out
 

@@ -9,6 +9,7 @@ from loomweb.agent.changes import ChangedPaths
 from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest, ToolResult
 from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
+from loomweb.sandbox.jobs import Jobs
 from loomweb.sandbox.reach import Reach
 
 # A piece of `screen` takes the place of the last one, and of all `output`.
@@ -34,6 +35,9 @@ class Host(Protocol):
 
     @property
     def tools(self) -> Tools: ...
+
+    @property
+    def jobs(self) -> Jobs | None: ...
 
     @property
     def effort(self) -> str:

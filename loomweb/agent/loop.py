@@ -12,7 +12,7 @@ from loomweb.agent.progress import (
     this_turn,
     tools_closed,
 )
-from loomweb.agent.toolbox import Tools
+from loomweb.agent.toolbox import FOR_JOBS, Tools
 from loomweb.instructions.offer import why_unusable
 from loomweb.providers.protocol import Finished, Model
 from loomweb.sandbox.workspace import Workspace
@@ -32,6 +32,8 @@ async def run_turn(host: Host, model: Model) -> Reason:
     while True:
         turn = this_turn(host.events)
         tools: Tools = {} if tools_closed(turn) else all_tools
+        if tools and host.jobs and host.jobs.has_had_one:
+            tools = {**tools, **FOR_JOBS}
         if error := why_unusable(host.reach.root):
             return await give_up(host, "error", f"Cannot work in {host.reach.root}: {error}.")
         if calls := open_calls(turn):
@@ -44,6 +46,7 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 written,
                 seen=files_seen(host.events),
                 redraw=lambda text: host.stream("screen", text),
+                jobs=host.jobs,
             )
             await run_call(calls[0], tools, workspace, host)
         elif is_stuck(turn):
@@ -54,8 +57,11 @@ async def run_turn(host: Host, model: Model) -> Reason:
             return await give_up(
                 host, "limit", f"Stopped after {STEP_LIMIT} steps. Say so to go on."
             )
-        elif not (reply := await asking.reply(tools)).calls:
-            return await reason_for(reply, host)
+        else:
+            if host.jobs:
+                await host.jobs.tell_of_ends()
+            if not (reply := await asking.reply(tools)).calls:
+                return await reason_for(reply, host)
 
 
 async def reason_for(reply: Finished, host: Host) -> Reason:

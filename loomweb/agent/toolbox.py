@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from loomweb.agent.tool import Tool
-from loomweb.agent.tools import bash, list_files, read, search, skills, submit, write
+from loomweb.agent.tools import bash, jobs, list_files, read, search, skills, submit, write
 
 Tools = Mapping[str, Tool[Any, Any]]
 
@@ -18,6 +18,7 @@ STANDARD: list[Tool[Any, Any]] = [
     write.EDIT_FILE,
     bash.BASH,
 ]
+FOR_JOBS: Tools = {tool.name: tool for tool in (jobs.JOB_OUTPUT, jobs.JOB_STOP)}
 
 
 def tools_for(output_schema: Mapping[str, Any] | None = None) -> Tools:

@@ -14,7 +14,7 @@ from django.db import transaction
 from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
 from loomweb.agent.progress import closing_results, this_turn
 from loomweb.audit.actions import record
-from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooFast
+from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooFast
 from loomweb.base.paths import require_directory, typed_path
 from loomweb.base.text import storable
 from loomweb.chat import checkouts, limits, model_choice, queries
@@ -25,6 +25,7 @@ from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
 from loomweb.chat.turns import dispatch, permission, snapshots, states, transitions
+from loomweb.chat.turns.jobs import keeping, records
 from loomweb.chat.turns.scratch import scratch_of
 from loomweb.chat.turns.setup import why_not_added
 from loomweb.providers.protocol import EFFORTS
@@ -139,6 +140,7 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
     checkout = chat.checkout
     if checkout and not discard and (work := checkouts.work_only_in(checkout)):
         raise Conflict(f"The checkout of {checkout.branch} has work that is nowhere else: {work}.")
+    keeping.end_jobs_of(chat_id, records.CHAT_DELETED)
     with transaction.atomic():
         chat.delete()
         if checkout:
@@ -185,6 +187,13 @@ def stop(user: User, chat_id: UUID) -> None:
     chat_for(user, chat_id, write=True)
     with log.lock_chat(chat_id) as chat:
         states.wish_to_stop(chat)
+
+
+def stop_job(user: User, chat_id: UUID | str, number: int) -> None:
+    chat = chat_for(user, chat_id, write=True)
+    if not 0 < number <= chat.last_job:
+        raise NotFound(f"This chat has no job {number}.")
+    records.wish_to_stop(chat.id, f"{user.username} stopped it", number)
 
 
 def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "") -> None:

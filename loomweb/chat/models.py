@@ -62,6 +62,7 @@ class Chat(models.Model):
     grants = models.JSONField(default=list)  # what was allowed for the whole chat
 
     last_seq = models.PositiveIntegerField(default=0)
+    last_job = models.PositiveIntegerField(default=0, db_default=0)
     notices = models.JSONField(default=list)  # what the log last said of the instructions
     loaded = models.CharField(max_length=64, blank=True)  # a digest of the last turn's items
     state = models.CharField(
@@ -108,6 +109,33 @@ class QueuedMessage(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class Job(models.Model):
+    """A command that outlives its call. Its processes belong to one of Loomweb's, its holder."""
+
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="jobs", db_index=False)
+    number = models.PositiveIntegerField()
+    command = models.TextField()
+    started = models.DateTimeField(default=timezone.now)
+    holder = models.CharField(max_length=100)
+    record = models.PositiveBigIntegerField()  # the id of its call's record in the audit
+    running = models.BooleanField(default=True, db_index=True)
+    status = models.IntegerField(null=True)
+    why = models.TextField(blank=True)  # what ended it or, while it runs, asks its holder to
+    notes = models.TextField(blank=True)
+    told = models.BooleanField(default=False)  # whether the model has heard of its end
+    # The end of its output, now and as the model last read it, and how much came before each.
+    output = models.TextField(blank=True)
+    output_start = models.PositiveBigIntegerField(default=0)
+    seen = models.TextField(blank=True)
+    seen_start = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["chat", "number"], name="one_job_per_number")
+        ]
 
 
 class Preference(models.Model):

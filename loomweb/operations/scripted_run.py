@@ -18,6 +18,7 @@ from loomweb.chat.delivery.news import Appended, News
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns.jobs.keeping import keeper
 from loomweb.chat.turns.turn import Turn
 from loomweb.chat.turns.unattended import UnattendedHost
 from loomweb.instructions.hidden import made_visible
@@ -64,7 +65,10 @@ async def run_once(
         turn = Turn(opening, partial(UnattendedHost, allowed=allowed, tools=tools_for(schema)))
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, turn.watch.end_early, "stopped")
-        reason = await course.run(turn)
+        try:
+            reason = await course.run(turn)
+        finally:
+            await keeper.close("`loomweb run` exited")
     if schema is not None and (accepted := accepted_call(turn)):
         result = result_in(accepted.arguments, schema)
         print(json.dumps({"type": "result", "result": result} if as_json else result))

@@ -37,6 +37,20 @@ class Guard:
         self.git = GitFiles(top, team, hidden)
         self.watched = [path for path in (*self.git.protected, *also) if path != top]
         self.before, self.detours = self.entries(), detours(self.git)
+        self.mounted = self.identities()
+
+    def identities(self) -> dict[Path, tuple[int, int]]:
+        """A file that is replaced from outside loses its read-only mount in every sandbox."""
+        found = {}
+        for path in self.before:
+            with suppress(OSError):
+                status = os.lstat(path)
+                # An inode's number may be used again at once, so a file's time counts too.
+                found[path] = (
+                    status.st_ino,
+                    0 if stat.S_ISDIR(status.st_mode) else status.st_mtime_ns,
+                )
+        return found
 
     def entries(self) -> dict[Path, str]:
         """Each watched path that exists, or the first link on the way to it, with its target."""

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from loomweb.sandbox import stragglers
+from loomweb.sandbox.jobs import Running
 from loomweb.sandbox.launching import Launch
 from loomweb.sandbox.terminal import Tail, Terminal
 from loomweb.sandbox.workspace import Workspace
@@ -27,6 +29,7 @@ class Ended:
     status: int
     output: str
     why: str = ""
+    left_running: bool = False  # something that it started with `&`, which is now ended
 
 
 class Showing:
@@ -48,14 +51,19 @@ class Showing:
         self.workspace.show(again + change.text)
 
 
-async def run(launch: Launch, command: str, seconds: float, workspace: Workspace) -> Ended:
+async def run(
+    launch: Launch, command: str, seconds: float, workspace: Workspace, job: Running | None = None
+) -> Ended:
     """A stop comes through `workspace.stopped`, so that the output so far is still given."""
-    loop, terminal = asyncio.get_running_loop(), Terminal(workspace.room)
-    showing = Showing(terminal, workspace)
+    loop, terminal = asyncio.get_running_loop(), job.terminal if job else Terminal(workspace.room)
+    show = (lambda: None) if job else Showing(terminal, workspace).update
+    words = stragglers.shell_words(launch.shell, command, waits=job is not None)
+    recent, left_running = b"", False
     (lifeline, holding), (output, writing) = os.pipe(), os.pipe()
     os.set_blocking(output, False)
 
     def read() -> bool:
+        nonlocal recent, left_running
         try:
             chunk = os.read(output, CHUNK)
         except BlockingIOError:
@@ -63,12 +71,14 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
         if not chunk:
             loop.remove_reader(output)
         terminal.feed(chunk)
+        recent = recent[-len(stragglers.MARK) :] + chunk
+        left_running |= stragglers.MARK in recent
         return bool(chunk)
 
     try:
         try:
             process = await asyncio.create_subprocess_exec(
-                *["/bin/sh", "-c", WATCHDOG, "sh", *launch.prefix, launch.shell, "-c", command],
+                *["/bin/sh", "-c", WATCHDOG, "sh", *launch.prefix, *words],
                 stdin=lifeline,
                 stdout=writing,
                 stderr=writing,
@@ -77,18 +87,19 @@ async def run(launch: Launch, command: str, seconds: float, workspace: Workspace
                 start_new_session=True,
             )
         except OSError as error:
-            return Ended(126, f"the command could not start: {error.strerror}")
+            terminal.feed(f"the command could not start: {error.strerror}".encode())
+            return Ended(126, terminal.finish())
         finally:
             os.close(lifeline)
             os.close(writing)
         loop.add_reader(output, read)
-        status, why = await wait(process, seconds, workspace, showing.update)
+        status, why = await wait(process, seconds, workspace, show)
         for _ in range(LARGEST_PIPE // CHUNK):  # a child that escaped could write for ever
             if not read():
                 break
             await asyncio.sleep(0)
-        showing.update()
-        return Ended(status, terminal.finish(), why)
+        show()
+        return Ended(status, terminal.finish(), why, left_running)
     finally:
         loop.remove_reader(output)
         os.close(output)

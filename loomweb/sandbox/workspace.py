@@ -16,6 +16,7 @@ from loomweb.base.text import storable
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.sandbox.git_files import GitFiles
+from loomweb.sandbox.jobs import Jobs
 from loomweb.sandbox.reach import Prefixes as Prefixes
 from loomweb.sandbox.reach import Reach
 
@@ -51,6 +52,7 @@ class Workspace:
     stopped: threading.Event = field(default_factory=threading.Event)  # for work in a thread
     seen: Mapping[str, str] = field(default_factory=dict)  # as in the chat's results so far
     redraw: Callable[[str], None] = lambda text: None  # in place of all that was shown
+    jobs: Jobs | None = None
 
     @property
     def root(self) -> Path:

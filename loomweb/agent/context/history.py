@@ -6,6 +6,7 @@ from dataclasses import replace
 from loomweb.agent.events import (
     AssistantMessage,
     Event,
+    Notice,
     Redone,
     Summary,
     ToolCall,
@@ -59,6 +60,8 @@ def plain_messages(
             messages.append(Message("user", UNDONE))
         elif type(event) is Redone:
             messages.append(Message("user", REDONE))
+        elif type(event) is Notice and event.kind == "job":
+            messages.append(Message("user", f"[{event.text}]"))
     return messages
 
 

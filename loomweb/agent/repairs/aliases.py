@@ -14,6 +14,8 @@ TOOL_ALIASES = {
     "bash": "shell sh exec terminal exec_command shell_command local_shell container.exec "
     "run_command run_shell run_shell_command run_terminal_cmd run_terminal_command "
     "run_in_terminal execute_command execute_bash",
+    "job_output": "bash_output task_output read_job read_bash get_terminal_output command_status",
+    "job_stop": "kill_shell kill_bash task_stop stop_job kill_job stop_bash kill_terminal",
     "search": "grep rg ripgrep grep_search grep_files search_files search_file_content",
     "list_files": "ls list glob list_dir list_directory glob_file_search find_files",
     "skill_get": "skill get_skill use_skill load_skill read_skill activate_skill",
@@ -27,6 +29,7 @@ EDITOR_COMMANDS = {"view": "read_file", "create": "write_file", "str_replace": "
 
 FILE = "file_path file filename target_file absolute_path relative_path"
 FOLDER = "dir directory folder dir_path directory_path target_directory relative_workspace_path"
+JOB = "id job_id number bash_id shell_id task_id session_id command_id"
 PARAMETER_ALIASES = {
     "read_file": {
         "path": FILE,
@@ -44,7 +47,10 @@ PARAMETER_ALIASES = {
         "command": "cmd script command_line argv",
         "cwd": f"workdir working_dir working_directory {FOLDER}",
         "timeout": "timeout_seconds timeout_sec",
+        "background": "run_in_background is_background in_background",
     },
+    "job_output": {"job": JOB},
+    "job_stop": {"job": JOB},
     "search": {
         "pattern": "query regex regexp",
         "path": f"{FILE} {FOLDER}",

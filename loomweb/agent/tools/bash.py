@@ -1,14 +1,20 @@
 import asyncio
+import math
 import re
+from dataclasses import replace
+from pathlib import Path
 
 from pydantic import Field
 
 from loomweb.agent.tool import Input, Output, Preview, Tool
+from loomweb.agent.tools.jobs import jobs_of
 from loomweb.base.errors import BadInput
 from loomweb.changes import recording
 from loomweb.changes.snapshots import Snapshot
-from loomweb.sandbox import hosts, launching, shell
+from loomweb.sandbox import hosts, launching, shell, stragglers
+from loomweb.sandbox.breaches import stopped_on_a_breach
 from loomweb.sandbox.guard import Guard
+from loomweb.sandbox.jobs import Outcome, Running
 from loomweb.sandbox.network.private import joined
 from loomweb.sandbox.workspace import ToolError, Workspace
 
@@ -22,6 +28,7 @@ class Bash(Input):
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
     cwd: str | None = None
     timeout: float | None = Field(None, gt=0, description=f"seconds, default {USUAL_SECONDS}")
+    background: bool | None = Field(None, description="true to keep a server running")
     network: bool | None = Field(None, description="true if it needs the network")
     hosts: list[str] | None = Field(None, max_length=20, description="hosts that were refused")
     unsandboxed: bool | None = Field(None, description="true only if the sandbox prevented it")
@@ -50,7 +57,7 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
     if arguments.network:
         cautions.append("It asks for the network, this machine's own services included.")
     return Preview(
-        summary="Run a command"
+        summary=("Start a background job" if arguments.background else "Run a command")
         + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
         command=arguments.command,
         folder=str(folder),
@@ -77,28 +84,47 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         return Output(
             text=f"exit status 126\n{arguments.cwd} is not a directory", failed=True, status=126
         )
+    if not arguments.background:
+        return await run(arguments, workspace, folder)
+
+    async def work(job: Running) -> Outcome:
+        ended = await run(arguments, replace(workspace, stopped=job.stopped), folder, job)
+        return Outcome(ended.status, ended.text, ended.reached, ended.refused)
+
+    return Output(text=await jobs_of(workspace).start(arguments.command, work, workspace.reach))
+
+
+async def run(
+    arguments: Bash, workspace: Workspace, folder: Path, job: Running | None = None
+) -> Output:
+    """A job keeps its own output, so its text is only the notes."""
     confined = is_confined(arguments, workspace)
     seconds = min(arguments.timeout or USUAL_SECONDS, MOST_SECONDS)
+    if job:
+        seconds = arguments.timeout or math.inf
     notes: list[str] = []
-    before = await asyncio.to_thread(snapshot, workspace, notes)
+    # Over a job's life, its changes cannot be told from everyone else's.
+    before = None if job else await asyncio.to_thread(snapshot, workspace, notes)
     guard = await asyncio.to_thread(guard_for, workspace) if confined else None
     launch = await asyncio.to_thread(
         launching.launch, workspace, folder, confined, bool(arguments.network)
     )
     private = confined and not arguments.network
     async with joined(workspace.reach, hosts_in(arguments) if private else (), private) as link:
-        ended = await shell.run(link.around(launch), arguments.command, seconds, workspace)
+        async with stopped_on_a_breach(job, guard):
+            ended = await shell.run(link.around(launch), arguments.command, seconds, workspace, job)
     notes += link.notes()
+    if ended.left_running:
+        notes.append(stragglers.NOTE)
+    if job and ended.why.startswith(shell.WHY_TIMED_OUT):
+        job.stop(f"its timeout of {seconds:g} s passed")
     if confined and TRIPPED.search(ended.output):
         notes += why_read_only(ended.output, workspace)
     if guard:
         notes += await asyncio.to_thread(guard.put_back)
     edits = await asyncio.to_thread(edits_since, before, workspace, notes) if before else ""
-    lines = [
-        f"exit status {ended.status}{ended.why}",
-        ended.output,
-        *(f"[{note}]" for note in notes),
-    ]
+    lines = [] if job else [f"exit status {ended.status}{ended.why}", ended.output]
+    lines += [f"[{note}]" for note in notes]
     return Output(
         text="\n".join(filter(None, lines)),
         failed=ended.status != 0,

@@ -13,6 +13,8 @@ from loomweb.base.errors import NotFound
 from loomweb.chat.delivery.bus import bus, chat_topic
 from loomweb.chat.delivery.news import Failure
 from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns.jobs import records
+from loomweb.chat.turns.jobs.keeping import keeper
 from loomweb.chat.turns.scratch import keep_clearing
 from loomweb.chat.turns.states import unattended_chats
 from loomweb.chat.turns.transitions import TurnLost
@@ -80,6 +82,7 @@ class Runner:
             turn.watch.end_early("interrupted")
         if self.tasks:
             await asyncio.wait(self.tasks, timeout=CLOSING_SECONDS)
+        await keeper.close()
 
 
 runner = Runner()
@@ -110,6 +113,7 @@ async def sweeping(sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
             with suppress(Error, OSError):  # the database is away or full; the turns report that
                 await sweep()
                 await in_database(close_abandoned)
+                await in_database(records.close_abandoned, keeper.is_dead)
             await asyncio.sleep(SWEEP_SECONDS)
 
     task, clearing = asyncio.create_task(repeat()), asyncio.create_task(keep_clearing())

@@ -45,6 +45,8 @@ class ChatDetail(ChatLine):
     queue: list[Queued]
     others_running: list[str]
     last_seq: int
+    last_job: int
+    running_jobs: int
 
 
 class SkillLine(BaseModel):
@@ -94,6 +96,8 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
         model=model_choice.name_for(chat),
         queue=[Queued(id=message.pk, text=message.text) for message in queue],
         others_running=others,
+        last_job=chat.last_job,
+        running_jobs=chat.last_job and chat.jobs.filter(running=True).count(),
     )
 
 

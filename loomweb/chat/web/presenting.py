@@ -31,7 +31,7 @@ PASSED_ON = (
 )
 UNSEEN = {"usage", "cleared"}
 PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
-TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob")
+TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job")
 SHORT_LINES, SHORT_CHARACTERS = 4, 200  # a command that is taken in at a glance
 # How the result of a call that did not succeed begins. A command's own output comes after that.
 OUTCOMES = {

@@ -33,6 +33,8 @@ watch("state", (state) => {
   byId("mode").options[1].disabled = !state.allows_auto;
   byId("mode").title = state.allows_auto ? "In Auto, writes and sandboxed commands run without asking" : "An admin has forbidden Auto here";
   byId("read-only-badge").hidden = !state.read_only;
+  byId("show-jobs").hidden = !state.last_job;
+  Object.assign(byId("show-jobs").lastChild, { textContent: state.running_jobs, hidden: !state.running_jobs });
   byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;
   for (const box of switches) box.checked = state[box.name];
@@ -75,6 +77,7 @@ byId("delete").onclick = () => {
 };
 
 byId("show-changes").onclick = async () => (await import("./changes.js")).open();
+byId("show-jobs").onclick = async () => (await import("./jobs.js")).open();
 
 byId("notify").checked = Boolean(saved.get("notify"));
 byId("notify").onchange = async ({ target }) => {
