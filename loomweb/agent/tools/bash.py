@@ -110,9 +110,11 @@ async def run(
         launching.launch, workspace, folder, confined, bool(arguments.network)
     )
     private = confined and not arguments.network
-    async with joined(workspace.reach, hosts_in(arguments) if private else (), private) as link:
-        async with stopped_on_a_breach(job, guard):
-            ended = await shell.run(link.around(launch), arguments.command, seconds, workspace, job)
+    async with (
+        joined(workspace.reach, hosts_in(arguments) if private else (), private) as link,
+        stopped_on_a_breach(job, guard),
+    ):
+        ended = await shell.run(link.around(launch), arguments.command, seconds, workspace, job)
     notes += link.notes()
     if ended.left_running:
         notes.append(stragglers.NOTE)
