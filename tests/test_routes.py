@@ -7,6 +7,7 @@ from websockets.exceptions import InvalidStatus
 
 from loomweb.api import api
 from loomweb.chat.web.urls import SOCKETS
+from tests.support.audit import latest_record
 from tests.support.files import lay_out, skill_files
 from tests.support.pages import Visitor
 
@@ -80,6 +81,9 @@ ANSWERS = {
     "POST admin/verify/": AUDIT,
     "GET admin/digest/<slug:digest>/": AUDIT,
     "GET admin/digest/<slug:digest>/raw": AUDIT,
+    "GET admin/turn/<int:number>/": AUDIT,
+    "GET admin/unsandboxed/": AUDIT,
+    "GET admin/skills/": AUDIT,
     "GET admin/audit/record/": AUDIT,
     "GET admin/audit/record/<int:number>/": AUDIT,
     "GET admin/audit/record/export.<slug:format>": AUDIT,
@@ -192,11 +196,13 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
     project, spare = new_project("app"), new_project("spare")
     chat = approver.api("POST", "/chats", project=project)["id"]
     approver.api("PATCH", f"/chats/{chat}", shared=True)
+    approver.join(chat).turn()
     digest = approver.api("GET", f"/projects/{project}/review")["items"][0]["digest"]
     values = {
         "project_id": project,
         "chat_id": chat,
         "digest": digest,
+        "number": latest_record(server, "turn"),
         "username": "owner",
         "format": "csv",
     }

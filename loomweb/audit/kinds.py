@@ -16,3 +16,6 @@ CUT_OFF = "call.cut_off"
 NOT_RUN = "call.not_run"
 OUTCOMES = (ENDED, CUT_OFF, NOT_RUN)
 JOB_ENDED = "job.ended"
+ENDS = (*OUTCOMES, JOB_ENDED)
+
+OF_A_TURN = (TURN, SKILL_USED, ANSWER, REFUSED, *STARTS, *ENDS)

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Cast
 from django.urls import reverse
 
-from loomweb.audit.wording import note_of
+from loomweb.audit import kinds
+from loomweb.audit.wording import effects_of, note_of, outcome_of
 
 APPROVING = [
     "decision.always",
@@ -81,12 +83,27 @@ class Record(models.Model):
     @property
     def tone(self) -> str:
         """Never green: the panel keeps that for what loads now."""
+        if self.kind in (kinds.UNSANDBOXED, kinds.REFUSED):
+            return "danger"
+        if self.kind == kinds.CUT_OFF or self.details.get("failed") or self.details.get("status"):
+            return "warn"
         return "info" if self.kind in APPROVING else "danger" if self.kind in REFUSING else ""
 
     @property
     def note(self) -> str:
         """The details that say most, for a list."""
+        if self.kind in kinds.ENDS:
+            effects = (f"{label}: {fact}" for label, fact in self.effects)
+            return " · ".join([f"of #{self.details.get('started')}", self.outcome, *effects])
         return note_of(self.details)
+
+    @property
+    def outcome(self) -> str:
+        return outcome_of(self.kind, self.details)
+
+    @property
+    def effects(self) -> list[tuple[str, str]]:
+        return effects_of(self.details)
 
     @property
     def digests(self) -> list[str]:
@@ -112,8 +129,10 @@ class Content(models.Model):
 
 
 def records_of_chat(chat: str) -> models.QuerySet[Record]:
+    """Filter it by `of_kind`: given `kind`, SQLite would walk that column's index instead."""
     start = json.dumps({"chat": chat})[:CHAT_PREFIX]
-    return Record.objects.alias(start=DETAILS_START).filter(start=start)
+    of_kind = Cast("kind", models.TextField())
+    return Record.objects.alias(start=DETAILS_START, of_kind=of_kind).filter(start=start)
 
 
 def digests_in(digest_set_id: int | None) -> list[str]:

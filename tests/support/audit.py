@@ -1,8 +1,6 @@
-"""Lets tests get past the audit's triggers, as only a database's owner can.
+"""Reading a server's audit, and getting past its triggers."""
 
-The test's own transaction is rolled back, which puts them back.
-"""
-
+import json
 from contextlib import contextmanager
 
 from django.db import connection, transaction
@@ -10,8 +8,17 @@ from django.db import connection, transaction
 from loomweb.audit import triggers
 
 
+def records_of(server):
+    return map(json.loads, server.run("audit", "export", "--format", "jsonl").stdout.splitlines())
+
+
+def latest_record(server, kind):
+    return max(record["id"] for record in records_of(server) if record["kind"] == kind)
+
+
 @contextmanager
 def without_triggers():
+    """As only a database's owner can. The test's rollback puts them back."""
     with transaction.atomic(), connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
+from tests.support.audit import latest_record
 from tests.support.files import lay_out, skill_files
 from tests.support.model_server import Reply, calling
 from tests.support.server import REPOSITORY
@@ -93,6 +94,9 @@ def build(server, model, folder):
         "audit": "/admin/",
         "records": "/admin/audit/record/",
         "record": "/admin/audit/record/8/",
+        "turn": f"/admin/turn/{latest_record(server, 'call.started')}/",
+        "unsandboxed": "/admin/unsandboxed/",
+        "skill-turns": "/admin/skills/?name=review",
         "version": f"/admin/digest/{digest}/",
         "sign-in": "/sign-in",
     }

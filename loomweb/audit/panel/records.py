@@ -17,6 +17,7 @@ from loomweb.audit.export import FORMATS, exported
 from loomweb.audit.models import Record, Version
 from loomweb.audit.roles import may_audit
 from loomweb.audit.search import about_person, matching, with_digest_start
+from loomweb.audit.timeline import turn_of
 from loomweb.audit.wording import facts_of, label_of, part
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable
@@ -129,6 +130,7 @@ class RecordAdmin(admin.ModelAdmin[Record]):
         previous = part(record.details, "previous")
         context = {
             "record": record,
+            "turn": turn_of(record),
             "details": [(label_of(key), fact) for key, fact in facts_of(record.details).items()],
             "items": [(v.path, v.digest, previous.get(v.digest)) for v in kept.defer("manifest")],
             "more": max(len(digests) - ITEMS_SHOWN, 0),

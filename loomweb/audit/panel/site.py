@@ -38,6 +38,7 @@ class Panel(admin.AdminSite):
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         views = import_module("loomweb.audit.panel.views")
+        turns = import_module("loomweb.audit.panel.turns")
         records = self.get_model_admin(views.Record)
         return [
             path("", self.admin_view(views.overview_page), name="index"),
@@ -45,5 +46,8 @@ class Panel(admin.AdminSite):
             path("verify/", self.admin_view(views.verify_chain), name="verify"),
             path("digest/<slug:digest>/", self.admin_view(views.version_page), name="version"),
             path("digest/<slug:digest>/raw", self.admin_view(views.raw_file), name="raw"),
+            path("turn/<int:number>/", self.admin_view(turns.turn_page), name="turn"),
+            path("unsandboxed/", self.admin_view(turns.unsandboxed_page), name="unsandboxed"),
+            path("skills/", self.admin_view(turns.skill_page), name="skill"),
             *records.get_urls(),
         ]

@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from loomweb.audit import overview, versions
+from loomweb.audit import kinds, overview, versions
 from loomweb.audit.models import APPROVING, REFUSING, Record
 from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
@@ -81,16 +81,18 @@ def kept_files(digest: str) -> tuple[File, ...]:
 def version_page(request: HttpRequest, digest: str) -> HttpResponse:
     files = kept_files(digest)
     records = with_digest(Record.objects.select_related("digest_set").order_by("-id"), digest)
-    decisions = list(records.exclude(kind="turn")[:100])
+    decisions = list(records.exclude(kind__in=[kinds.TURN, kinds.SKILL_USED])[:100])
+    use = records.filter(kind=kinds.SKILL_USED).first()
     earlier = (part(record.details, "previous").get(digest) for record in decisions)
     previous = request.GET.get("against") or next(filter(None, earlier), "")
     context = {
         "digest": digest,
         "files": files,
+        "skill": use and use.details.get("skill"),
         "previous": previous,
         "diff": item_diff(kept_files(previous), files) if previous else "",
         "decisions": decisions,
-        "turns": Paginator(records.filter(kind="turn"), 50).get_page(request.GET.get("page")),
+        "turns": Paginator(records.filter(kind=kinds.TURN), 50).get_page(request.GET.get("page")),
         "approved_in": [
             (project, project.why_not_loading(digest))
             for project in overview.projects()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.conf import settings
 
 from loomweb.agent.changes import ChangedPaths
-from loomweb.agent.events import PermissionRequest, ToolResult, UserMessage
+from loomweb.agent.events import Event, PermissionRequest, ToolResult, UserMessage
 from loomweb.audit import kinds, versions
 from loomweb.audit.actions import record
 from loomweb.audit.models import Record, records_of_chat
@@ -66,9 +66,13 @@ def skill_used(
         in_chat(kinds.SKILL_USED, chat, digests, skill=name, how=how)
 
 
-def skills_used_by(chat: Chat, result: ToolResult, instructions: Instructions) -> None:
+def skills_used_by(
+    chat: Chat, result: ToolResult, turn: Sequence[Event], instructions: Instructions
+) -> None:
+    """Of many reads of a skill's files in one turn, the first is recorded."""
+    read = {name for event in turn if isinstance(event, ToolResult) for name in event.quotes}
     skill_used(chat, result.skill, result, instructions, "loaded by the model")
-    for name in set(result.quotes) - {result.skill}:
+    for name in sorted(set(result.quotes) - read - {result.skill}):
         skill_used(chat, name, result, instructions, "its files were read")
 
 
@@ -119,8 +123,7 @@ def call_ended(started: Record, result: ToolResult, changed: ChangedPaths | None
     outcome: dict[str, object] = {"failed": result.failed}
     if result.status is not None:
         outcome["status"] = result.status
-    if changed:
-        outcome |= {"changed": changed.count, "paths": changed.named}
+    outcome |= {"changed": changed.count, "paths": changed.named} if changed else {"changed": None}
     hosts = hosts_met(getattr(result, "reached", ()), getattr(result, "refused", ()))
     following(started, kinds.ENDED, **outcome, **hosts)
 
@@ -142,6 +145,6 @@ def job_ended(
 
 def close_open_call(chat: Chat, may_have_run: bool) -> None:
     """For a turn that ends with a call that has no result."""
-    steps = records_of_chat(str(chat.id)).filter(kind__in=[*kinds.STARTS, *kinds.OUTCOMES])
+    steps = records_of_chat(str(chat.id)).filter(of_kind__in=[*kinds.STARTS, *kinds.OUTCOMES])
     if (last := steps.last()) and last.kind in kinds.STARTS:
         following(last, kinds.CUT_OFF if may_have_run else kinds.NOT_RUN)

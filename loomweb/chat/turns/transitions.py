@@ -22,7 +22,7 @@ from loomweb.agent.events import (
     TurnEnd,
     UserMessage,
 )
-from loomweb.agent.progress import OUTCOME_UNKNOWN
+from loomweb.agent.progress import OUTCOME_UNKNOWN, this_turn
 from loomweb.audit import kinds
 from loomweb.audit.models import Record
 from loomweb.base.errors import NotFound
@@ -140,9 +140,10 @@ def append(chat_id: UUID, runner: str, events: Sequence[Event]) -> CachedLog:
 def append_skill_use(
     chat_id: UUID, runner: str, opened: Chat, result: ToolResult, instructions: Instructions
 ) -> CachedLog:
+    turn = this_turn(cached_log(chat_id).events)
     with owned(chat_id, runner) as chat:
         log.append(chat, [result])
-        audited.skills_used_by(opened, result, instructions)
+        audited.skills_used_by(opened, result, turn, instructions)
     return cached_log(chat_id)
 
 
