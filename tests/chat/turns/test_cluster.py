@@ -115,3 +115,20 @@ def test_clients_catch_up_from_the_log_when_redis_restarts(cluster, redis, model
     redis.start()
     model.fallback = Reply("word " * 20, interval=0.05)
     wait_for(lambda: len(of_type(chat.turn("live again?"), "delta")) > 3)
+
+
+def test_a_job_is_read_and_stopped_from_any_process_and_ends_with_its_worker(cluster, use, root):
+    def jobs():
+        return cluster.second.api("GET", f"/chats/{chat.id}/jobs")
+
+    holder = cluster.add_worker()
+    chat = cluster.first.new_chat(cluster.first.register(root))
+    for word in ("ash", "beech"):
+        use(chat, "bash", command=f"echo {word}; sleep 600", background=True)
+    wait_for(lambda: [job["output"] for job in jobs()] == ["ash\n", "beech\n"])
+    cluster.second.api("POST", f"/chats/{chat.id}/jobs/1/stop")
+    wait_for(lambda: [job["running"] for job in jobs()] == [False, True])
+    cluster.add_worker()
+    holder.kill()
+    holder.wait()
+    assert use(chat, "job_output", job=2) == "job 2 was ended: the server stopped\nbeech"
