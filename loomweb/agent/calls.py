@@ -44,8 +44,11 @@ class Denied(Exception):
 async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Host) -> None:
     try:
         tool, arguments = checked(call, tools)
+        is_watched = tool.runs_commands
         if not tool.safe:
-            await host.call_starts(*await get_permission(call, tool, arguments, workspace, host))
+            request, allowed_by = await get_permission(call, tool, arguments, workspace, host)
+            await host.call_starts(request, allowed_by)
+            is_watched |= request.confined  # another package's tool may change anything
     except (Denied, ToolError, OSError) as error:
         return await host.emit(failure(call, error))
     workspace.reach = host.reach  # a folder may have been removed while the request waited
@@ -53,7 +56,7 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
     async def outcome() -> tuple[ToolResult, ChangedPaths | None]:
         result = await result_of(call, tool, arguments, workspace, host)
         if not result.edits:
-            return result, ChangedPaths()
+            return result, ChangedPaths() if is_watched and not result.unwatched else None
         return result, await asyncio.to_thread(paths_changed_by, result, workspace)
 
     running = asyncio.ensure_future(outcome())

@@ -96,6 +96,7 @@ class ToolResult(Event):
     skill: str = ""  # the skill that the call loaded
     quotes: tuple[str, ...] = ()  # the skills, switched on then, whose files it shows
     edits: str = ""  # names the list of files that it changed, in the project's snapshots
+    unwatched: bool = False  # no snapshot could tell what it changed
     closes: bool = False  # no further tool runs in this turn
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
     reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT

@@ -23,6 +23,7 @@ class Output(BaseModel):
     skill: str = ""
     quotes: tuple[str, ...] = ()  # the skills whose files it shows
     edits: str = ""
+    unwatched: bool = False  # no snapshot could tell what it changed
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
     reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
     refused: tuple[str, ...] = ()  # by the proxy

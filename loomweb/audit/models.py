@@ -63,7 +63,10 @@ class Record(models.Model):
     class Meta:
         ordering = ["id"]
         default_permissions = ()
-        indexes = [models.Index(DETAILS_START, "id", name="audit_record_by_chat")]
+        indexes = [
+            models.Index(DETAILS_START, "id", name="audit_record_by_chat"),
+            models.Index(fields=["kind", "id"], name="audit_record_by_kind"),
+        ]
 
     def __str__(self) -> str:
         return f"Record {self.id}"

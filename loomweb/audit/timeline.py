@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from django.db.models import QuerySet
 
@@ -56,8 +57,18 @@ def steps_of(turn: Record) -> QuerySet[Record]:
     return steps.filter(id__lt=after.id) if (after := turn_after(turn)) else steps
 
 
+def is_told_by(answer: Record, following: Record | None) -> bool:
+    """A call's own record says who allowed it."""
+    if answer.kind != kinds.ANSWER or not following or following.kind not in kinds.STARTS:
+        return False
+    said, ran = answer.details, following.details
+    is_the_same = all(said.get(key, "") == ran.get(key, "") for key in ("summary", "command"))
+    return is_the_same and said.get("answer") != "deny" and not said.get("note")
+
+
 def with_outcomes(records: Sequence[Record]) -> list[Step]:
-    steps = {record.id: Step(record) for record in records}
+    pairs = pairwise([*records, None])
+    steps = {r.id: Step(r) for r, following in pairs if r and not is_told_by(r, following)}
     calls = sorted((s.record for s in steps.values() if s.is_call), key=lambda call: -call.id)
     for first in {str(call.details.get("chat")): call for call in calls}.values():
         ends = beside(first).filter(id__gt=first.id, of_kind__in=kinds.ENDS)

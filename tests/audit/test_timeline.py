@@ -58,6 +58,16 @@ def test_a_turn_has_its_own_calls_across_a_restart_and_its_jobs_later_end(panel)
     assert panel.get("/admin/turn/1/").status_code == 404
 
 
+def test_an_answer_is_a_step_unless_its_call_tells_of_it(panel):
+    turn = logged("turn")
+    for answer, command in (("once", "never ran"), ("once", "a"), ("deny", "b")):
+        logged("permission", summary="Run", command=command, answer=answer)
+        if command != "never ran":
+            call(command)
+    steps = panel.get(f"/admin/turn/{turn.id}/").context["steps"]
+    assert [step.record.details.get("answer") for step in steps] == ["once", None, "deny", None]
+
+
 def test_what_ran_outside_the_sandbox_this_week(panel, monkeypatch):
     then = timezone.now() - timedelta(days=9)
     with monkeypatch.context() as patch:

@@ -21,6 +21,7 @@ from loomweb.sandbox.workspace import ToolError, Workspace
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 UNCONFINED = "bash without a sandbox"  # a grant of its own
+UNWATCHED = "/undo will not cover this command"
 TRIPPED = re.compile("read-only file system|resource busy", re.IGNORECASE)
 
 
@@ -132,6 +133,7 @@ async def run(
         failed=ended.status != 0,
         status=ended.status,
         edits=edits,
+        unwatched=any(note.startswith(UNWATCHED) for note in notes),
         reached=link.reached,
         refused=link.refused,
     )
@@ -170,7 +172,7 @@ def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
     try:
         return recording.before_command(workspace)
     except (ToolError, OSError) as error:
-        notes.append(f"/undo will not cover this command: {error}")
+        notes.append(f"{UNWATCHED}: {error}")
         return None
 
 
@@ -178,7 +180,7 @@ def edits_since(before: Snapshot, workspace: Workspace, notes: list[str]) -> str
     try:
         return recording.after_command(before, workspace)
     except (ToolError, OSError) as error:
-        notes.append(f"/undo will not cover this command: {error}")
+        notes.append(f"{UNWATCHED}: {error}")
         return ""
 
 

@@ -124,8 +124,7 @@ def call_ended(started: Record, result: ToolResult, changed: ChangedPaths | None
     if result.status is not None:
         outcome["status"] = result.status
     outcome |= {"changed": changed.count, "paths": changed.named} if changed else {"changed": None}
-    hosts = hosts_met(getattr(result, "reached", ()), getattr(result, "refused", ()))
-    following(started, kinds.ENDED, **outcome, **hosts)
+    following(started, kinds.ENDED, **outcome, **hosts_met(result.reached, result.refused))
 
 
 def job_ended(

@@ -70,6 +70,14 @@ def test_changed_paths_are_bounded_and_name_nothing_unapproved(server, open_chat
     assert (ended["changed"], len(ended["paths"])) == (151, 100) and "sly" not in str(ended)
 
 
+def test_changes_that_no_snapshot_saw_are_not_known(start_server, use, root):
+    server = start_server(LOOMWEB_DATABASE_URL="")
+    chat = server.owner.new_chat(server.owner.register(root))
+    lay_out(next(server.home.rglob("*.sqlite3")).parent, {"snapshots": "not a folder"})
+    assert "/undo will not cover" in use(chat, "bash", command="touch a")
+    assert audit_of(server, chat, "call.ended")[0]["changed"] is None
+
+
 def test_a_chat_that_is_deleted_while_its_call_runs_leaves_the_outcome(server, open_chat, model):
     chat = open_chat()
     model.script(calling("bash", command="echo up; sleep 60"))
