@@ -8,6 +8,7 @@ from loomweb.base.errors import BadInput
 
 DEFAULT_PORT = 8750
 LAST_SERVED = "last-address"
+NAT64, GLOBAL_IPV6 = ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("2000::/3")
 
 
 def origin_of(url: str) -> str:
@@ -34,6 +35,17 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_public(place: str) -> bool:
+    """An IPv6 address that wraps an IPv4 one is judged by what it wraps."""
+    address = ipaddress.ip_address(place)
+    if isinstance(address, ipaddress.IPv4Address):
+        return address.is_global and not address.is_multicast
+    translated = ipaddress.IPv4Address(address.packed[-4:]) if address in NAT64 else None
+    if wrapped := translated or address.ipv4_mapped or address.sixtofour:
+        return is_public(str(wrapped))
+    return address in GLOBAL_IPV6 and address.is_global
 
 
 def last_served(data: Path) -> str:

@@ -1,6 +1,7 @@
 """Where a chat's tools may go."""
 
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from loomweb.base.names import composed
@@ -40,6 +41,8 @@ class Reach:
     commit_name: str = ""  # these two are from the Account page
     commit_email: str = ""
     hosts: tuple[str, ...] = ()  # allowed for the project or for this chat
+    # Reads them again, since the list may change while a command runs.
+    hosts_now: Callable[[], Awaitable[tuple[str, ...]]] | None = field(default=None, compare=False)
 
     @property
     def out_of_reach(self) -> Prefixes:

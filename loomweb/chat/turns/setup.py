@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 
@@ -16,6 +18,7 @@ from loomweb.chat.turns.permission import hosts_of
 from loomweb.chat.turns.scratch import caches_of, scratch_of
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
+from loomweb.server.database import in_database
 from loomweb.trust import gate
 from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership
@@ -37,6 +40,11 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
     return now, gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
 
 
+async def hosts_now(chat_id: UUID) -> tuple[str, ...]:
+    chat = await in_database(queries.whole_chat, chat_id)
+    return hosts_of(chat) if chat else ()
+
+
 def reach_of(chat: Chat) -> Reach:
     repository = None if chat.checkout else repository_of(chat)
     added = [Path(folder) for folder in chat.added_dirs]
@@ -54,6 +62,7 @@ def reach_of(chat: Chat) -> Reach:
         commit_name=commit_name,
         commit_email=commit_email,
         hosts=hosts_of(chat),
+        hosts_now=partial(hosts_now, chat.id),
         team=settings.TEAM_SERVER,
         unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
         checkout=chat.checkout.top if chat.checkout else None,

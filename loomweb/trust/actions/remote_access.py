@@ -1,7 +1,6 @@
 """Which remotes a person may reach, and with what."""
 
 import hashlib
-import ipaddress
 import socket
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from django.contrib.auth.models import User
 from loomweb.accounts import vault
 from loomweb.accounts.actions import OWNER
 from loomweb.accounts.git_settings import tokens_of
+from loomweb.base.addresses import is_public
 from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.git_addresses import GitAddress
 from loomweb.changes.remotes.route import Route
@@ -18,8 +18,6 @@ from loomweb.trust.access import projects_of
 from loomweb.trust.actions.projects import require_free
 from loomweb.trust.models import Project
 from loomweb.trust.places import project_path, relays_of, server_folders
-
-NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def route_for(user: User, address: GitAddress) -> Route:
@@ -66,13 +64,6 @@ def public_addresses(address: GitAddress) -> tuple[str, ...]:
             "or ask an admin to add it to LOOMWEB_GIT_HOSTS"
         )
     return places
-
-
-def is_public(place: str) -> bool:
-    ip = ipaddress.ip_address(place)
-    if isinstance(ip, ipaddress.IPv6Address) and (ip.ipv4_mapped or ip in NAT64):
-        ip = ipaddress.IPv4Address(ip.packed[-4:])
-    return ip.is_global and not ip.is_multicast
 
 
 def relay_folder(project: Project) -> Path:

@@ -9,6 +9,7 @@ import pytest
 from loomweb.accounts.actions import owner
 from loomweb.accounts.git_settings import keep_token
 from loomweb.audit.models import Record
+from loomweb.base.addresses import is_public
 from loomweb.base.errors import BadInput, NotAllowed, Refusal
 from loomweb.base.git_addresses import git_address, git_host
 from loomweb.changes.remotes import relay
@@ -16,7 +17,7 @@ from loomweb.changes.remotes.relay import Relay
 from loomweb.changes.remotes.route import Route
 from loomweb.trust.actions import projects
 from loomweb.trust.actions.cloning import clone
-from loomweb.trust.actions.remote_access import is_public, route_for
+from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.models import Project
 from tests.support.files import lay_out
 from tests.support.git import commit, git
