@@ -11,6 +11,7 @@ import django_stubs_ext
 from loomweb.base import addresses, environment
 from loomweb.base.errors import BadInput
 from loomweb.base.paths import typed_skill_dir
+from loomweb.sandbox.limits import Limits
 
 django_stubs_ext.monkeypatch()
 
@@ -23,6 +24,11 @@ TOOLCHAINS = [environment.real_path(path) for path in environment.listed("LOOMWE
 CHECKOUTS_MIB = environment.number("LOOMWEB_CHECKOUTS_MIB", least=1) or 20 * 1024
 SNAPSHOTS_MIB = environment.number("LOOMWEB_SNAPSHOTS_MIB", least=1) or 4 * 1024
 JOB_IDLE_SECONDS = environment.number("LOOMWEB_JOB_IDLE_SECONDS", least=1) or 60 * 60
+COMMAND_LIMITS = Limits(
+    environment.number("LOOMWEB_COMMAND_MEMORY_MIB", least=64) or Limits.memory_mib,
+    environment.number("LOOMWEB_COMMAND_PROCESSES", least=16) or Limits.processes,
+    environment.number("LOOMWEB_SCRATCH_MIB", least=1) or Limits.scratch_mib,
+)
 ALLOW_AUTO = os.environ.get("LOOMWEB_FORBID_AUTO", "").strip() in ("", "0")
 ALLOW_UNSANDBOXED = os.environ.get("LOOMWEB_ALLOW_UNSANDBOXED") == "1"
 PUBLIC_URL = os.environ.get("LOOMWEB_PUBLIC_URL", "").strip()

@@ -18,6 +18,8 @@ from loomweb.chat import model_choice
 from loomweb.operations import tool_trial
 from loomweb.providers.protocol import Model, ModelError
 from loomweb.sandbox import launching
+from loomweb.sandbox.limits import IS_LINUX
+from loomweb.sandbox.remedies import remedy
 from loomweb.server.command import migrate
 from loomweb.trust import store
 
@@ -38,7 +40,7 @@ def all_checks() -> Iterator[Check]:
             settings.MODEL if database.level == "FAIL" else model_choice.preferred(owner().pk)
         )
     )
-    yield from (check_sandbox(), check_git(), check_store(), database)
+    yield from (check_sandbox(), check_limits(), check_git(), check_store(), database)
     if database.level != "FAIL":
         yield check_audit()
     if settings.REDIS_URL:
@@ -82,10 +84,14 @@ async def check_tools(model: Model) -> list[Check]:
 def check_sandbox() -> Check:
     if not (error := launching.why_unavailable()):
         return Check("ok", "sandbox", launching.confiner()[0])
-    fix = "install bubblewrap, and allow unprivileged user namespaces"
+    fix = remedy()
     if settings.TEAM_SERVER and not settings.ALLOW_UNSANDBOXED:
         return Check("FAIL", "sandbox", f"{error}, so commands are refused: {fix}")
     return Check("warn", "sandbox", f"{error}, so commands run unconfined: {fix}")
+
+
+def check_limits() -> Check:
+    return Check("ok" if IS_LINUX else "warn", "limits", settings.COMMAND_LIMITS.described())
 
 
 def check_git() -> Check:

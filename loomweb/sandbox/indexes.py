@@ -21,7 +21,8 @@ ADDRESS_VARIABLES = (
 )
 SYSTEM_PIP = (Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"))
 SYSTEM_UV = (Path("/etc/uv/uv.toml"), Path("/etc/xdg/uv/uv.toml"))
-SIGN_IN = re.compile(r"(?<=://)\S*@(?=[^@/\s]+(?:[/\s]|$))")
+# A password may hold any sign unescaped, while a path may hold an @ of its own.
+SIGN_IN = re.compile(r"(?<=://)([^/:]*:(?!\d+/).*|[^/]*)@")
 QUERY = re.compile(r"[?#]\S*")
 CREDENTIAL = re.compile(r"://[^/\s]*@|_auth|_password")
 NPM_REGISTRY = re.compile(r"(@[\w.-]+:)?registry")

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from loomweb.base.paths import real
@@ -25,6 +26,7 @@ QUIET = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true
 # No review covers bytecode, so Python must run none that an earlier command could have left.
 # The first folder is new for each command, and the second can never exist.
 OWN_BYTECODE, NO_BYTECODE = "/dev/shm/pycache", f"{os.devnull}/pycache"
+WRITABLE = {"/tmp", "/dev/shm"}
 MACOS_SYSTEM = ("/System", "/Library", "/Applications", "/private/etc", "/private/var/db")
 MACOS_FOR_TLS = (
     *("trustd.agent", "SecurityServer"),
@@ -66,9 +68,10 @@ def launch(workspace: Workspace, folder: Path, confined: bool, network: bool) ->
     if network or not confined:
         names = [spelt for name in FOR_THE_NETWORK for spelt in (name, name.lower())]
         environment |= {n: os.environ[n] for n in names if "@" not in os.environ.get(n, "@")}
+    limits = workspace.reach.limits
     if not confined:
         environment |= {n: os.environ[n] for n in ("HOME", *CA_VARIABLES) if n in os.environ}
-        return Launch([], folder, environment)
+        return Launch(limits.warden(), folder, environment)
     scratch = Scratch(workspace.reach)
     scratch.prepare()
     environment |= {"HOME": str(scratch.inside.home), "TMPDIR": str(scratch.inside.tmp)}
@@ -81,8 +84,20 @@ def launch(workspace: Workspace, folder: Path, confined: bool, network: bool) ->
         prefix = seatbelt([*mounts, (disk.setup, Access.READ)], folder, network)
     else:
         environment["PYTHONPYCACHEPREFIX"] = OWN_BYTECODE
-        prefix = bubblewrap(mounts, folder, network, scratch_mounts(scratch, mounts))
+        own = [*in_memory(limits.memory_mib), *scratch_mounts(scratch, mounts)]
+        prefix = limits.warden([disk.home, disk.tmp, disk.caches])
+        prefix += [*bubblewrap(mounts, folder, network, own), *limits.inside()]
     return Launch(prefix, folder, environment)
+
+
+def in_memory(mib: int) -> list[str]:
+    """Files in /dev/shm take memory that no process is charged with."""
+    return [*(["--size", str(mib << 20)] if takes_sizes() else []), "--tmpfs", "/dev/shm"]
+
+
+@cache
+def takes_sizes() -> bool:
+    return b"--size" in subprocess.run(["bwrap", "--help"], capture_output=True).stdout
 
 
 def scratch_mounts(scratch: Scratch, mounts: Mounts) -> list[str]:
@@ -126,6 +141,9 @@ def bubblewrap(
     if network:
         resolver = str(real(Path("/etc/resolv.conf")))
         arguments += ["--share-net", "--ro-bind-try", resolver, resolver]
+    # What bubblewrap makes to hold the mounts is in memory, where no limit would count a file.
+    for path in {"/", "/dev", *(b for a, b in pairwise(scratch) if a == "--tmpfs")} - WRITABLE:
+        hidden_folders += ["--remount-ro", path]
     return [*arguments, *hidden_folders, "--chdir", str(folder), "--"]
 
 

@@ -28,6 +28,7 @@ MOVED_PROGRAMS = {
     "UV_PYTHON_INSTALL_DIR": ("",),
     "XDG_DATA_HOME": ("pipx/venvs", "pipx/shared", "uv/tools", "uv/python"),
 }
+SHIMMED = ("pyenv", "rbenv", "asdf", "mise")  # wherever they are, their shims need the rest
 RECEIPTS = ("*/pipx_metadata.json", "*/uv-receipt.toml")
 
 
@@ -112,6 +113,7 @@ def toolchains() -> list[Path]:
     on_path = [Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder)]
     found = [*(home / name for name in USUAL_TOOLCHAINS), Path(sys.base_prefix), *on_path]
     found += program_folders()
+    found += [p.parent for p in on_path if p.name == "shims" and p.parent.name.endswith(SHIMMED)]
     outermost: list[Path] = list(map(Path, SYSTEM))
     for path in sorted(found):
         if not (home.is_relative_to(real(path)) or any(map(path.is_relative_to, outermost))):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loomweb.base.names import composed
+from loomweb.sandbox.limits import Limits
 
 
 class Prefixes:
@@ -30,6 +31,7 @@ class Reach:
     toolchains: tuple[Path, ...] = ()  # shown read-only in the sandbox
     scratch: Path | None = None  # the chat's home and /tmp; if not given, beside the snapshots
     caches: Path | None = None  # its person's package caches; if not given, the chat's own
+    limits: Limits = field(default_factory=Limits)
     author: str = "loom"  # for commits, where git knows no name
     team: bool = False
     unsandboxed: bool = True  # whether `bash` may run where no sandbox works

@@ -121,6 +121,8 @@ async def run(
         notes.append(stragglers.NOTE)
     if job and ended.why.startswith(shell.WHY_TIMED_OUT):
         job.stop(f"its timeout of {seconds:g} s passed")
+    if ended.status:
+        notes += workspace.reach.limits.notes_on(ended.output)
     if confined and TRIPPED.search(ended.output):
         notes += why_read_only(ended.output, workspace)
     if guard:

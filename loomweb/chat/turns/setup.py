@@ -58,6 +58,7 @@ def reach_of(chat: Chat) -> Reach:
         added=tuple(folder for folder in added if not why_not_added(chat, folder)),
         private=private_paths(chat),
         toolchains=tuple(settings.TOOLCHAINS),
+        limits=settings.COMMAND_LIMITS,
         author=chat.author.username,
         commit_name=commit_name,
         commit_email=commit_email,

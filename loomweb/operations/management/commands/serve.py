@@ -48,7 +48,10 @@ class Command(LoomwebCommand):
             lines.append(f"{assessment.project} offers {assessment.offer.summary}")
             start = f"?next={assessment.project.get_absolute_url()}"
         if error := launching.why_unavailable():
-            print(f"warning: commands have no sandbox: {error}", file=sys.stderr)
+            print(
+                f"warning: commands have no sandbox: {error}. `doctor` names the fix",
+                file=sys.stderr,
+            )
         link = ""
         if settings.TEAM_SERVER and admin_has_a_password():
             user.links.filter(purpose=Link.Purpose.SIGN_IN).delete()
