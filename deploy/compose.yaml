@@ -24,6 +24,7 @@ services:
     <<: *loomweb
     command: [worker]
     # Docker's default profiles forbid the namespaces that bubblewrap needs.
+    # An Ubuntu 24.04 host restricts unconfined programs too: load bwrap.apparmor there.
     security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
   proxy:
     image: nginx:1

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from loomweb.sandbox.scratch import Scratch
@@ -27,6 +28,19 @@ def set_up_installs(scratch: Scratch, root: Path) -> dict[str, str]:
         if os.path.isdir(place := os.environ.get(name) or os.path.expanduser(f"~/{usual}")):
             variables[name] = place
     return variables
+
+
+def without_rehash(scratch: Scratch, shown: Iterable[Path]) -> list[str]:
+    """Bubblewrap's words. Pyenv fails each `pip install` if it cannot then rewrite its shims."""
+    programs = (
+        folder / "libexec/pyenv-rehash" for folder in shown if folder.name.endswith("pyenv")
+    )
+    words = []
+    for program in programs:
+        if program.is_file() and not program.is_symlink():
+            scratch.provide("rehash", b"#!/bin/sh\n", executable=True)
+            words += ["--ro-bind", str(scratch.on_disk.setup / "rehash"), str(program)]
+    return words
 
 
 def search_path(root: Path) -> list[str]:

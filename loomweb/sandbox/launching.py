@@ -13,7 +13,7 @@ from loomweb.base.paths import real
 from loomweb.sandbox.certificates import CA_VARIABLES, set_up_certificates
 from loomweb.sandbox.git_setup import set_up_git
 from loomweb.sandbox.indexes import set_up_indexes
-from loomweb.sandbox.installing import set_up_installs
+from loomweb.sandbox.installing import set_up_installs, without_rehash
 from loomweb.sandbox.mounts import SYSTEM, Access, mounts_for
 from loomweb.sandbox.scratch import IS_MACOS, Scratch
 from loomweb.sandbox.workspace import Workspace
@@ -86,7 +86,9 @@ def launch(workspace: Workspace, folder: Path, confined: bool, network: bool) ->
         environment["PYTHONPYCACHEPREFIX"] = OWN_BYTECODE
         own = [*in_memory(limits.memory_mib), *scratch_mounts(scratch, mounts)]
         prefix = limits.warden([disk.home, disk.tmp, disk.caches])
-        prefix += [*bubblewrap(mounts, folder, network, own), *limits.inside()]
+        *options, end = bubblewrap(mounts, folder, network, own)
+        options += without_rehash(scratch, (p for p, access in mounts if access == Access.READ))
+        prefix += [*options, end, *limits.inside()]
     return Launch(prefix, folder, environment)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from loomweb.sandbox import limits
 from loomweb.sandbox.limits import Limits
+from tests.support.server import wait_for
 
 SMALL = Limits(memory_mib=128, processes=40, scratch_mib=16)
 HOLD = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep({})'"
@@ -76,6 +77,14 @@ def test_a_delegated_cgroup_is_given_the_limits_and_its_verdict_is_named(tmp_pat
     done = subprocess.run([*SMALL.warden(), "sh", "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == [f"memory.max:{128 << 20}", "memory.swap.max:0", "pids.max:40"]
     assert "128 MiB of memory" in done.stderr and str(tmp_path) in SMALL.described()
+
+
+def test_a_job_is_held_to_the_limits_too(sandboxed, start_server, use, root):
+    server = start_server(LOOMWEB_COMMAND_PROCESSES="20")
+    chat = server.owner.new_chat(server.owner.register(root))
+    command = "for n in $(seq 30); do sleep 30 & done"
+    started = use(chat, "bash", command=command, background=True)
+    wait_for(lambda: "limit of 20 processes" in started + use(chat, "job_output", job=1))
 
 
 def test_the_limits_are_settings(sandboxed, start_server, use, root):
