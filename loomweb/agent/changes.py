@@ -158,7 +158,7 @@ def unkept_remark(record: Record, workspace: Workspace) -> str:
 
 
 def is_unnamed(path: str, workspace: Workspace) -> bool:
-    whole = workspace.root / path
+    whole = workspace.reach.top / path
     return workspace.sources.cover(whole) and whole not in workspace.manifest
 
 

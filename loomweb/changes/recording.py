@@ -47,7 +47,8 @@ def publish(record: Record, snapshots: Snapshots) -> str:
 
 def write(path: Path, content: bytes, workspace: Workspace, unnamed: bool) -> str:
     """Writes a file, and gives its record's name."""
-    snapshots, root, shown = Snapshots(workspace.reach), workspace.root, workspace.shown(path)
+    snapshots, root = Snapshots(workspace.reach), workspace.reach.top
+    shown = str(path.relative_to(root))
     with snapshots.locked():
         with suppress(ToolError):  # a project too large for a snapshot can still be edited
             snapshots.mark_start()
@@ -83,7 +84,7 @@ def after_command(before: Snapshot, workspace: Workspace) -> str:
             record.edits = [
                 edit._replace(
                     mixed=edit.mixed or edit.path in doubtful,
-                    unnamed=is_source(workspace.root / edit.path),
+                    unnamed=is_source(snapshots.root / edit.path),
                 )
                 for edit in record.edits
             ]

@@ -91,7 +91,7 @@ def holding(repository: Path, alone: bool = False) -> Iterator[None]:
 
 class Snapshots:
     def __init__(self, reach: Reach) -> None:
-        self.reach, self.root, self.private = reach, reach.root, reach.out_of_reach
+        self.reach, self.root, self.private = reach, reach.top, reach.out_of_reach
         self.git = Git(reach.snapshots)
         self.folder = chat_folder(reach.snapshots, reach.chat)
         self.start = self.folder / "start"
@@ -202,7 +202,7 @@ class Snapshots:
         variables = {name: str(path) for name, path in places.items()}
         git = ConfinedGit(
             self.root,
-            read=(self.reach.checkout or self.root,),
+            read=(self.root,),
             write=(repository,),
             hidden=self.reach.private,
             environment=variables | {"GIT_CONFIG_NOSYSTEM": "1"},

@@ -74,6 +74,10 @@ class Restorer:
     # Read-only folders get their modes last, since files must first be put back into them.
     to_lock: dict[Path, int] = field(default_factory=dict)
 
+    @property
+    def root(self) -> Path:
+        return self.workspace.reach.top
+
     def take_back(self, record: Record) -> None:
         copies = PossibleCopies(record)
         for edit in backwards(record.edits):
@@ -95,21 +99,20 @@ class Restorer:
                 set_mode(*self.to_lock.popitem())
 
     def place_of(self, name: str) -> Path:
-        root = self.workspace.root
-        path = root / name
-        is_inside = path.parent.is_relative_to(root) and real(path.parent) == path.parent
+        path = self.root / name
+        is_inside = path.parent.is_relative_to(self.root) and real(path.parent) == path.parent
         if not is_inside or self.workspace.private.cover(path):
             raise ToolError("its folder has been replaced, or is out of reach")
         return path
 
     def require_leave(self, name: str) -> None:
-        if not self.is_approver and self.workspace.is_protected(f"./{name}"):
+        if not self.is_approver and self.workspace.is_protected(str(self.root / name)):
             raise ToolError("only an approver may change it")
 
     def restore_file(self, edit: Edit, copies: PossibleCopies) -> None:
         path = self.place_of(edit.path)
         try:
-            found, mode = on_disk(path), permissions_of(self.workspace.root, edit.path)
+            found, mode = on_disk(path), permissions_of(self.root, edit.path)
         except ToolError:  # it has grown too large to read
             raise ToolError("someone has changed it since") from None
         state = state_of(*found) if found else ABSENT
@@ -133,7 +136,7 @@ class Restorer:
             remove_file(path)
         else:
             content = self.read(edit.before)
-            if status_of(self.workspace.root, f"{edit.path}/"):
+            if status_of(self.root, f"{edit.path}/"):
                 self.restore_folder(Edit(f"{edit.path}/", ABSENT, FOLDER))
             self.make_folders(edit.path)
             if edit.before.startswith(LINK):
@@ -142,14 +145,14 @@ class Restorer:
                 executable = edit.before.startswith(EXECUTABLE)
                 # The snapshots still hold both versions, so no file need wait for the disk.
                 replace_file(path, content, executable, mode=wanted, durable=False)
-        now = permissions_of(self.workspace.root, edit.path)
+        now = permissions_of(self.root, edit.path)
         self.outcome.done.append(
             Edit(edit.path, state, edit.before, edit.unnamed, False, mode, now)
         )
 
     def restore_folder(self, edit: Edit) -> None:
-        path, root = self.place_of(edit.path), self.workspace.root
-        mode = permissions_of(root, edit.path)
+        path = self.place_of(edit.path)
+        mode = permissions_of(self.root, edit.path)
         state = ABSENT if mode is None else FOLDER
         if edit.path in self.made and edit.before:
             self.give_mode(path, edit.old_mode)
@@ -176,8 +179,8 @@ class Restorer:
 
     def make_folders(self, above: str) -> None:
         for folder in places_above(above)[:-1]:
-            if not status_of(self.workspace.root, folder):
-                with open_folder(self.workspace.root / folder, create=True):
+            if not status_of(self.root, folder):
+                with open_folder(self.root / folder, create=True):
                     self.made.add(folder)
                 self.outcome.done.append(Edit(folder, ABSENT, FOLDER))
 
@@ -185,7 +188,7 @@ class Restorer:
         if edit.mixed and not self.fills_gaps:
             raise ToolError("someone else may have moved it during the turn")
         here, home = self.place_of(edit.path), self.place_of(edit.moved_from)
-        if not status_of(self.workspace.root, edit.path):
+        if not status_of(self.root, edit.path):
             if os.path.lexists(home):
                 return
             raise ToolError("it is no longer there to be moved back")
@@ -194,7 +197,7 @@ class Restorer:
         for place in (here, home):
             for path in (place, *self.workspace.source_paths):
                 if path.is_relative_to(place):
-                    self.require_leave(self.workspace.shown(path))
+                    self.require_leave(str(path))
             if any(path.is_relative_to(place) for path in self.workspace.reach.private):
                 raise ToolError("it holds a folder that is out of reach")
         self.make_folders(edit.moved_from)

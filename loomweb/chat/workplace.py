@@ -56,7 +56,7 @@ class Workplace:
     def __init__(self, chat: Chat) -> None:
         self.chat, self.reach = chat, reach_of(chat)
         self.workspace = Workspace(self.reach, instructions_for(chat), room=0)
-        self.top = self.reach.checkout or self.reach.root
+        self.top = self.reach.top
 
     def git(self, writable: bool = False) -> ConfinedGit:
         """As the chat's person. In place, `writing_to_project` is the way to write."""
@@ -96,7 +96,7 @@ class Workplace:
     @cached_property
     def own_paths(self) -> set[str]:
         """What this chat's tool calls changed."""
-        return {self.relative(self.reach.root / p) for p in paths_edited(self.events, self.reach)}
+        return paths_edited(self.events, self.reach)
 
     @cached_property
     def written_paths(self) -> set[str]:

@@ -47,5 +47,10 @@ class Reach:
     hosts_now: Callable[[], Awaitable[tuple[str, ...]]] | None = field(default=None, compare=False)
 
     @property
+    def top(self) -> Path:
+        """All that the chat may write. Snapshots and their records are relative to it."""
+        return self.checkout or self.root
+
+    @property
     def out_of_reach(self) -> Prefixes:
         return Prefixes(self.private, except_for=self.checkout)

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.files import lay_out
 from tests.support.git import commit, git
+from tests.support.server import text_of
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
@@ -106,3 +107,17 @@ def test_a_projects_checkouts_have_a_budget(start_server, root):
     assert status == 409 and "Delete a chat" in said
     owner.api("DELETE", f"/chats/{chat.id}?discard=true")
     assert owner.new_chat(project, checkout=True).root.exists()
+
+
+def test_undo_covers_all_of_a_packages_checkout_and_names_no_waiting_item(server, root, use):
+    commit(root, {"web/a.txt": "old", "lib/b.txt": "old"})
+    chat = server.owner.new_chat(server.owner.register(root / "web"), checkout=True)
+    use(chat, "write_file", path="../lib/b.txt", content="new")
+    skill = ".loom/skills/hemlock"
+    use(chat, "bash", command=f"rm ../lib/b.txt; mkdir -p {skill}; echo x >{skill}/SKILL.md")
+    assert "Restored: lib/b.txt" in text_of(chat.turn("/undo"), "notice")
+    assert (chat.root.parent / "lib/b.txt").read_text() == "new"
+    chat.turn("/undo")
+    assert git(chat.root, "status", "--porcelain") == ""
+    told = [e for e in server.owner.events(chat.id) if e["type"] in ("changes", "notice")]
+    assert "hemlock" not in str(told)
