@@ -41,7 +41,8 @@ class Jobs(Protocol):
     @property
     def has_had_one(self) -> bool: ...
 
-    async def start(self, command: str, work: Work, reach: Reach) -> str: ...
+    async def start(self, command: str, work: Work, reach: Reach) -> int:
+        """Gives the job's number."""
 
     async def read(self, number: int, room: int) -> str:
         """How the job stands, and its output since the last read."""

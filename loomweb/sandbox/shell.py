@@ -56,7 +56,7 @@ async def run(
 ) -> Ended:
     """A stop comes through `workspace.stopped`, so that the output so far is still given."""
     loop, terminal = asyncio.get_running_loop(), job.terminal if job else Terminal(workspace.room)
-    show = (lambda: None) if job else Showing(terminal, workspace).update
+    show: Callable[[], None] = (lambda: None) if job else Showing(terminal, workspace).update
     words = stragglers.shell_words(launch.shell, command, waits=job is not None)
     recent, left_running = b"", False
     (lifeline, holding), (output, writing) = os.pipe(), os.pipe()

@@ -18,6 +18,7 @@ def test_the_panel_shows_output_and_stops_one_job(owner_page, open_chat, use, ro
     later = "until [ -e go ]; do sleep 0.1; done; echo '<b>ready</b>'; sleep 600"
     for command in ("sleep 600", f"seq 40; {later}", "echo broken; exit 2"):
         use(chat, "bash", command=command, background=True)
+    expect(page.locator(".call .outcome")).to_have_text(["started"] * 3)
     other = second_tab(page)
     expect(page.get_by_title("Jobs")).to_contain_text("2")
     page.get_by_title("Jobs").click()
@@ -26,9 +27,10 @@ def test_the_panel_shows_output_and_stops_one_job(owner_page, open_chat, use, ro
     (root / "go").touch()
     expect(panel.get_by_label("Output of job 2")).to_contain_text("40\n<b>ready</b>")
     assert faults_on(page) == []
+    place = button(page, "Stop job 1").bounding_box()
     press_twice(button(page, "Stop job 2"))
     expect(panel).to_contain_text("Ended because owner stopped it.")
-    expect(button(page, "Stop job 1")).to_be_visible()
+    assert button(page, "Stop job 1").bounding_box() == place
     expect(other.get_by_title("Jobs")).to_contain_text("1")
     press(page, "Stop job 1")
     expect(other.get_by_title("Jobs").locator(".badge")).to_be_hidden()

@@ -22,6 +22,7 @@ USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 UNCONFINED = "bash without a sandbox"  # a grant of its own
 UNWATCHED = "/undo will not cover this command"
+JOB_STARTED = " started. Use job_output and job_stop."
 TRIPPED = re.compile("read-only file system|resource busy", re.IGNORECASE)
 
 
@@ -92,7 +93,8 @@ async def bash(arguments: Bash, workspace: Workspace) -> Output:
         ended = await run(arguments, replace(workspace, stopped=job.stopped), folder, job)
         return Outcome(ended.status, ended.text, ended.reached, ended.refused)
 
-    return Output(text=await jobs_of(workspace).start(arguments.command, work, workspace.reach))
+    number = await jobs_of(workspace).start(arguments.command, work, workspace.reach)
+    return Output(text=f"job {number}{JOB_STARTED}", unwatched=True)
 
 
 async def run(

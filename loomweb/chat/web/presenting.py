@@ -1,6 +1,7 @@
 """Events as the chat page shows them. templates/chat/events has one template for each type."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
@@ -10,6 +11,7 @@ from django.utils.safestring import SafeString
 
 from loomweb.agent.calls import DENIED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
+from loomweb.agent.tools.bash import JOB_STARTED
 from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.rendering.markdown import render
@@ -33,6 +35,7 @@ UNSEEN = {"usage", "cleared"}
 PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
 TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job")
 SHORT_LINES, SHORT_CHARACTERS = 4, 200  # a command that is taken in at a glance
+A_JOB_STARTED = re.compile(rf"job \d+{re.escape(JOB_STARTED)}")
 # How the result of a call that did not succeed begins. A command's own output comes after that.
 OUTCOMES = {
     f"exit status {shell.STOPPED}{shell.WHY_STOPPED}": "stopped",
@@ -64,6 +67,8 @@ def shown(event: dict[str, Any]) -> dict[str, Any]:
             event |= extent_of(event.get("command", ""), event.get("diff", ""))
         case "tool_result":
             passed_on["outcome"] = outcome_of(event["text"]) if event.get("failed") else "done"
+            if A_JOB_STARTED.fullmatch(event["text"]):
+                passed_on["outcome"] = "started"
         case unseen if unseen in UNSEEN:
             return passed_on
     return passed_on | {

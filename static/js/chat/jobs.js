@@ -32,7 +32,8 @@ function newCard({ number, command }) {
   const button = element("button", { class: "button small", "aria-label": `Stop job ${number}`, onclick: () => stop(number) }, "Stop");
   const head = element("div", { class: "row nowrap" }, element("h3", {}, `Job ${number}`), element("span", { class: "badge" }), element("span", { class: "grow" }), button);
   const output = element("pre", { tabindex: 0, role: "group", "aria-label": `Output of job ${number}` });
-  const card = element("section", { class: "job stack tight" }, head, element("p", { class: "command mono", tabindex: 0 }, command), output, element("p", { class: "hint keep-lines" }));
+  const body = element("div", { class: "job-body stack tight" }, output, element("p", { class: "hint keep-lines" }));
+  const card = element("section", { class: "job stack tight" }, head, element("p", { class: "command mono", tabindex: 0 }, command), body);
   cards.set(number, card);
   return card;
 }
@@ -48,12 +49,12 @@ function fill(card, job) {
   const [button, output] = [card.querySelector("button"), card.querySelector("pre")];
   if (!job.running && document.activeElement === button) output.focus();
   button.hidden = !job.running;
+  const isAtTheEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 8;
   card.querySelector(".hint").textContent = [!job.running && job.why && `Ended because ${job.why}.`, job.notes].filter(Boolean).join("\n");
   const text = (job.output_start ? "[… earlier output cut …]\n" : "") + job.output.trimEnd();
   const selection = getSelection();
-  if (output.textContent === text || (!selection.isCollapsed && output.contains(selection.anchorNode))) return;
-  const isAtTheEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 8;
-  output.textContent = text;
+  if (!selection.isCollapsed && output.contains(selection.anchorNode)) return;
+  if (output.textContent !== text) output.textContent = text;
   if (isAtTheEnd) output.scrollTop = output.scrollHeight;
 }
 

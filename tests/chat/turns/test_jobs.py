@@ -205,3 +205,12 @@ def test_loomweb_run_ends_its_jobs(new_server, model, root):
     assert "is running" in server.run("run", root, "go", "--auto", "--json").stdout
     wait_for(lambda: not sleeper.lives(), 10)
     assert "`loomweb run` exited" in audited(server)
+
+
+def test_a_job_ends_when_one_of_its_hosts_is_withdrawn(server, chat, start, model):
+    route = f"/projects/{chat.project}"
+    server.owner.api("PATCH", route, allowed_hosts=[model.url.removeprefix("http://")])
+    start(chat)
+    assert jobs(server.owner, chat)[0]["why"] == ""
+    server.owner.api("PATCH", route, allowed_hosts=[])
+    assert ended(server.owner, chat)["why"].endswith("was withdrawn")

@@ -25,7 +25,7 @@ class ChatJobs:
         self.chat, self.runner, self.commit, self.call = opening.chat, opening.runner, commit, call
         self.has_had_one = self.chat.last_job > 0
 
-    async def start(self, command: str, work: Work, reach: Reach) -> str:
+    async def start(self, command: str, work: Work, reach: Reach) -> int:
         # Held before its row exists, or a sweep could take the job for abandoned.
         keeper.held[token := presence.new_token()] = Running()
         try:
@@ -37,7 +37,7 @@ class ChatJobs:
             raise
         keeper.start(job, self.chat, work, reach)
         self.has_had_one = True
-        return f"job {job.number} started. Use job_output and job_stop."
+        return job.number
 
     async def read(self, number: int, room: int) -> str:
         job = await self.once(number, lambda job: bool(records.unread(job).text), PATIENCE_SECONDS)
