@@ -144,8 +144,8 @@ def bubblewrap(
         resolver = str(real(Path("/etc/resolv.conf")))
         arguments += ["--share-net", "--ro-bind-try", resolver, resolver]
     # What bubblewrap makes to hold the mounts is in memory, where no limit would count a file.
-    for path in {"/", "/dev", *(b for a, b in pairwise(scratch) if a == "--tmpfs")} - WRITABLE:
-        hidden_folders += ["--remount-ro", path]
+    for holder in {"/", "/dev", *(b for a, b in pairwise(scratch) if a == "--tmpfs")} - WRITABLE:
+        hidden_folders += ["--remount-ro", holder]
     return [*arguments, *hidden_folders, "--chdir", str(folder), "--"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ REFUSED_MEMORY = re.compile(
     r"|insufficient memory",
     re.IGNORECASE,
 )
+WARDENS_WORD = re.compile(r"^\[the command was ended: ", re.MULTILINE)
 REFUSED_FILE = re.compile("File size limit exceeded|File too large", re.IGNORECASE)
 REFUSED_PROCESS = re.compile("fork: (retry: )?Resource temporarily|can't start new thread")
 
@@ -42,7 +44,8 @@ class Limits:
     def inside(self) -> list[str]:
         """Set outside the sandbox's user namespace, it would count the server's processes too."""
         setting = f'ulimit -u {2 * self.processes} 2>/dev/null; exec "$@"'
-        return ["bash", "-c", setting, "bash"] if kernel_counts_processes() else []
+        bash = shutil.which("bash")
+        return [bash, "-c", setting, bash] if bash and kernel_counts_processes() else []
 
     def notes_on(self, output: str) -> list[str]:
         """The kernel refuses in silence, so only a program's own words hint at the cause."""
@@ -51,6 +54,8 @@ class Limits:
             REFUSED_PROCESS: f"{self.processes:,} processes (LOOMWEB_COMMAND_PROCESSES)",
             REFUSED_FILE: f"{self.scratch_mib:,} MiB of scratch space (LOOMWEB_SCRATCH_MIB)",
         }
+        if WARDENS_WORD.search(output):
+            return []
         met = [limit for words, limit in hints.items() if IS_LINUX and words.search(output)]
         return [f"it may have met a command's limit of {limit}" for limit in met]
 

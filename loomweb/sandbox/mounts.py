@@ -76,7 +76,7 @@ def mounts_of(
     """For a program that Loomweb itself runs on files that a command may have written."""
     mounts = dict.fromkeys([*map(Path, SYSTEM), *toolchains(), *read], Access.READ)
     mounts |= dict.fromkeys(write, Access.WRITE)
-    for path in sorted([*hidden, *map(Path, SYSTEM_SECRETS)]):
+    for path in sorted([*hidden, *map(Path, SYSTEM_SECRETS), *index_secrets()]):
         if access_to(path, mounts) != Access.HIDDEN:
             mounts[path] = Access.HIDDEN
     return in_order(mounts)

@@ -72,7 +72,8 @@ def test_trust_can_be_tied_to_the_digest_that_was_read(loomweb, root):
 
 
 def test_doctor_passes_on_a_sound_machine_and_names_each_fix(loomweb, model):
-    assert "FAIL" not in loomweb.run("doctor").stdout
+    sound = loomweb.run("doctor").stdout
+    assert "FAIL" not in sound and "2,048 processes" in sound
     model.pages["/api/show"] = ollama_description(2048, ["completion"])
     lay_out(loomweb.home, {"trusted-dirs.json": "{"})
     failed = loomweb.run("doctor", check=False)

@@ -217,6 +217,7 @@ def test_the_seatbelt_profile_takes_paths_as_parameters_and_denies_by_default(tm
         "(deny default)" in profile and "allow default" not in profile and "network" not in profile
     )
     assert parameters[-1].endswith(f"={odd}{os.sep}AGENTS.md")
+    assert "trustd" not in profile and "com.apple.trustd.agent" in seatbelt([], odd, True)[-1]
 
 
 def test_what_the_users_own_files_link_to_in_a_project_is_protected(
