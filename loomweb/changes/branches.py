@@ -11,6 +11,7 @@ from loomweb.base.paths import real
 from loomweb.changes.checkouts import head_of
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.git import joined, split
+from loomweb.changes.records import is_within, places_above
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
 FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -30,6 +31,10 @@ def uncommitted(git: ConfinedGit) -> dict[str, str]:
 
 def is_merging(git: ConfinedGit) -> bool:
     return bool(git.answer("rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
+
+
+def is_rebasing(checkout: Path) -> bool:
+    return any(os.path.lexists(checkout / f".git/rebase-{kind}") for kind in ("merge", "apply"))
 
 
 def unmerged(git: ConfinedGit) -> list[str]:
@@ -82,6 +87,22 @@ def fetch(project: ConfinedGit, checkout: ConfinedGit, branch: str, known: str) 
     with bundle_of(project, ref, without=known if has(checkout, known) else "") as bundle:
         checkout.also(read=(bundle.parent,)).run(*FETCH, str(bundle), f"+{ref}:{tracking}")
     return checkout.text("rev-parse", tracking)
+
+
+def ignored_in_the_way(checkout: ConfinedGit, commit: str) -> list[str]:
+    """The ignored files and folders that a merge of this commit would replace, without a word."""
+    if not (base := checkout.answer("merge-base", "HEAD", commit)):
+        return []
+    listing = "-z", "--name-only", "--no-renames", "--diff-filter=A"
+    added = split(checkout.run("diff-tree", "-r", *listing, base, commit))
+    places = {place.rstrip("/") for path in added for place in places_above(path)}
+    ignored = split(
+        checkout.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    )
+    files = {path for path in ignored if path in places}
+    folders = {path for path in ignored if path.endswith("/")}
+    there = (path for path in added if os.path.lexists(checkout.folder / path))
+    return sorted(files | {path for path in there if is_within(f"{path}/", folders)})
 
 
 def merge(checkout: ConfinedGit, commit: str, message: str) -> Merged:

@@ -4,9 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loomweb.base.names import names_in
 from loomweb.base.nofollow import open_file
+from loomweb.base.paths import real
 from loomweb.base.wording import counted
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
+from loomweb.changes.git import split
 
 # In place of the project's path, which a command cannot see. Git quotes them when it fails.
 NO_FETCH = "(only the user can fetch, with /update)"
@@ -62,11 +65,27 @@ def copy(source: Path, checkout: Path, branch: str) -> None:
 def work_only_in(checkout: Path, elsewhere: list[str]) -> list[str]:
     """In words. `elsewhere` are commits that the project or its remote has."""
     git = git_in(checkout)
-    files = git.run("status", "--porcelain", "-z", "--no-renames", "-unormal").count(b"\0")
-    own = "--ignore-missing", "HEAD", "--branches", "--not", "--remotes", *elsewhere
+    listed = split(git.run("worktree", "list", "--porcelain", "-z"))
+    heads = [line[5:] for line in listed if line.startswith("HEAD ") and line[5:].strip("0")]
+    trees = {checkout, *(Path(line[9:]) for line in listed if line.startswith("worktree "))}
+    files = sum(
+        uncommitted_in(git, tree)
+        for tree in trees
+        if tree.is_relative_to(checkout) and real(tree) == tree and tree.is_dir()
+    )
+    own = "--ignore-missing", *heads, "--branches", "--not", "--remotes", *elsewhere
     counts = {
         "uncommitted change": files,
         "commit": int(git.text("rev-list", "--count", *own)),
         "stashed change": len(git.text("stash", "list").splitlines()),
     }
     return [counted(count, noun) for noun, count in counts.items() if count]
+
+
+def uncommitted_in(git: ConfinedGit, tree: Path) -> int:
+    """Git overlooks what is put in the folder of a submodule that was never filled."""
+    status = git.run("-C", str(tree), "status", "--porcelain", "-z", "--no-renames", "-unormal")
+    entries = split(git.run("-C", str(tree), "ls-files", "-z", "--stage"))
+    submodules = (tree / e.partition("\t")[2] for e in entries if e.startswith("160000 "))
+    held = (names_in(folder) for folder in submodules if real(folder) == folder)
+    return status.count(b"\0") + sum(len(names) for names in held if ".git" not in names)

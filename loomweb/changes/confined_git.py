@@ -80,7 +80,9 @@ class ConfinedGit:
             raise GitFailed(f"{words[0]} took over {SECONDS} seconds") from error
         if done.returncode:
             said = storable((done.stderr or done.stdout).decode(errors="replace")).strip()
-            raise GitFailed(said[-WORDS:] or f"{words[0]} failed", done.returncode)
+            if len(said) > WORDS:  # the end of a path would escape what hides an item's name
+                said = said[-WORDS:].partition("\n")[2]
+            raise GitFailed(said or f"{words[0]} failed", done.returncode)
         return done.stdout
 
     def also(self, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> "ConfinedGit":

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, TooLarge
+from loomweb.base.text import shortened, storable
 from loomweb.base.wording import counted
 from loomweb.changes import branches
 from loomweb.changes.branches import UNTRACKED
@@ -95,9 +96,8 @@ def commit(chat: Chat, message: str) -> str:
             with writing_to_project(place.git()) as git:
                 made = branches.commit(git, message, taken.new, only=taken.tracked + taken.new)
     audit("git.commit", chat, commit=made, summary=message.partition("\n")[0])
-    return " ".join(
-        [f"Committed {counted(taken.files, 'file')} as `{made[:8]}`.", *omissions(taken, place)]
-    )
+    done = f"Committed {counted(taken.files, 'file')} as `{made[:8]}`.{off_its_branch(place)}"
+    return " ".join([done, *omissions(taken, place)])
 
 
 def omissions(taken: Pending, place: Workplace) -> Iterator[str]:
@@ -130,7 +130,12 @@ def update(chat: Chat) -> tuple[str, bool]:
         if branches.is_merging(git):
             raise Conflict("A merge is still open. Resolve its conflicts, and /commit it first.")
         tip = branches.fetch(project_git(chat), git, checkout.project_branch, checkout.fetched)
-        merged = branches.merge(git, tip, f"Merge {source} into {checkout.branch}")
+        if ignored := branches.ignored_in_the_way(git, tip):
+            raise Conflict(
+                f"Nothing was merged: the new commits would replace {place.named(ignored)}, "
+                "which git ignores here. Move that aside first."
+            )
+        merged = branches.merge(git, tip, f"Merge {source} into {branch_of(git) or 'HEAD'}")
     Checkout.objects.filter(pk=checkout.pk).update(fetched=tip)
     if not merged.commits:
         remote = " The project's page can update it from its remote." if chat.project.remote else ""
@@ -145,12 +150,30 @@ def update(chat: Chat) -> tuple[str, bool]:
 def commit_to_send(place: Workplace) -> str:
     git, checkout = place.git(), place.chat.checkout
     head = head_of(git)
-    is_unsent = checkout and not (checkout.pushed or checkout.delivered)
-    if head is None or (
-        checkout and is_unsent and not branches.commits_between(git, checkout.fetched, head)
-    ):
-        raise BadInput("This chat has no commit of its own yet. Type /commit MESSAGE first.")
-    return head
+    if checkout and branches.is_rebasing(place.top):
+        raise Conflict("A rebase is still open. Ask the agent to finish or abort it first.")
+    if head and (not checkout or holds_own_work(git, checkout, head)):
+        return head
+    if remark := off_its_branch(place):
+        raise BadInput(f"Nothing was sent.{remark} It has no commit of this chat's there.")
+    raise BadInput("This chat has no commit of its own yet. Type /commit MESSAGE first.")
+
+
+def holds_own_work(git: ConfinedGit, checkout: Checkout, head: str) -> bool:
+    """What was sent still counts once the project has merged it."""
+    sent = (each for each in (checkout.delivered, checkout.pushed) if branches.has(git, each))
+    return bool(branches.commits_between(git, checkout.fetched, head)) or any(
+        not branches.commits_between(git, head, each) for each in sent
+    )
+
+
+def off_its_branch(place: Workplace) -> str:
+    """A sentence to append, if a command has switched the checkout away from the chat's branch."""
+    checkout = place.chat.checkout
+    if not checkout or (branch := branch_of(place.git())) == checkout.branch:
+        return ""
+    where = f"`{shortened(storable(branch), 200)}`" if branch else "no branch"
+    return f" The checkout is on {where}, not on `{checkout.branch}`."
 
 
 def still_uncommitted(place: Workplace) -> str:
@@ -161,11 +184,17 @@ def still_uncommitted(place: Workplace) -> str:
 def deliver(chat: Chat) -> str:
     checkout, place = own_checkout(chat), workplace_to_change(chat)
     with place.failing_as("The project's repository was not changed"):
-        head, remark = commit_to_send(place), still_uncommitted(place)
-        with writing_to_project(project_git(chat)) as git:
-            branches.deliver(
-                place.git(), git, checkout.branch, checkout.fetched, checkout.delivered
+        head, elsewhere = commit_to_send(place), off_its_branch(place)
+        remark = elsewhere + still_uncommitted(place)
+        # Another branch is no rebase of what was delivered, so it may only add to that.
+        last = checkout.delivered
+        if elsewhere and last and branches.commits_between(place.git(), head, last):
+            raise Conflict(
+                f"Nothing was sent.{elsewhere} It lacks commits that were delivered before: "
+                "ask the agent to merge the two."
             )
+        with writing_to_project(project_git(chat)) as git:
+            branches.deliver(place.git(), git, checkout.branch, checkout.fetched, last)
     with transaction.atomic():
         Checkout.objects.filter(pk=checkout.pk).update(delivered=head)
         audit("git.deliver", chat, branch=checkout.branch, commit=head)
@@ -175,7 +204,7 @@ def deliver(chat: Chat) -> str:
 def push(chat: Chat) -> str:
     checkout, place = chat.checkout, workplace_to_change(chat)
     with place.failing_as("Nothing was pushed"):
-        head, remark = commit_to_send(place), still_uncommitted(place)
+        head, remark = commit_to_send(place), off_its_branch(place) + still_uncommitted(place)
         if not (branch := checkout.branch if checkout else branch_of(place.git())):
             raise BadInput("Nothing was pushed: the project is on no branch.")
     known = [checkout.fetched, checkout.pushed] if checkout else []

@@ -6,6 +6,8 @@ from tests.support.server import text_of
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
+WORKTREE = "echo trees >>.git/info/exclude; git worktree add -q --detach trees/a"
+
 
 @pytest.fixture
 def project(server, root):
@@ -51,6 +53,8 @@ def test_a_fork_gets_a_copy_on_a_branch_of_its_own(server, project, use):
         ("touch new", "1 uncommitted change"),
         ("git switch -qc side; git commit -q --allow-empty -m x; git switch -q -", "1 commit"),
         ("echo x >a.txt; git stash -q", "1 stashed change"),
+        (f"{WORKTREE}; touch trees/a/draft", "1 uncommitted change"),
+        (f"{WORKTREE}; git -C trees/a commit -q --allow-empty -m x", "1 commit"),
         ("rm -r .git", "files that git can no longer account for"),
     ],
 )
@@ -63,6 +67,15 @@ def test_work_that_is_nowhere_else_is_named_before_it_is_deleted(
     assert status == 409 and named in said and chat.branch in said and chat.root.exists()
     server.owner.api("DELETE", f"/chats/{chat.id}?discard=true")
     assert not chat.root.exists()
+
+
+def test_a_file_in_an_empty_submodule_is_work_too(server, project, root, tmp_path):
+    git(root, "submodule", "add", commit(tmp_path / "lib"), "vendor/lib")
+    commit(root)
+    untouched, used = (server.owner.new_chat(project, checkout=True) for _ in range(2))
+    server.owner.api("DELETE", f"/chats/{untouched.id}")
+    (used.root / "vendor/lib/draft").write_text("mine")
+    assert "1 uncommitted change" in refusal(server.owner, "DELETE", f"/chats/{used.id}")[1]
 
 
 def test_an_untouched_checkout_goes_with_its_chat(server, project):

@@ -163,3 +163,55 @@ def test_a_project_with_no_repository_has_a_diff_and_says_why_it_cannot_commit(o
     chat = open_chat({"a.txt": "old\n"})
     use(chat, "write_file", path="a.txt", content="new\n")
     assert "+new" in said(chat, "/diff") and "not in a git repository" in said(chat, "/commit x")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("git switch -q main", "is on `main`"),
+        ("git switch -qc side main; git commit -q --allow-empty -m side", "lacks commits"),
+        ("git switch -q --detach main", "is on no branch"),
+        ("git rebase -qf --exec false main", "rebase is still open"),
+    ],
+)
+def test_delivered_work_stays_when_the_checkout_leaves_its_branch(
+    chat_in, use, root, command, cause
+):
+    chat = chat_in()
+    use(chat, "bash", command="echo 1 >a.txt; git commit -qam one")
+    chat.turn("/deliver")
+    use(chat, "bash", command=command)
+    assert cause in said(chat, "/deliver")
+    assert git(root, "log", "-1", "--format=%s", chat.branch) == "one"
+
+
+def test_work_on_another_branch_is_sent_and_called_so(chat_in, use, root):
+    chat = chat_in()
+    use(chat, "bash", command="git switch -qc side; echo 1 >a.txt")
+    assert all("is on `side`" in said(chat, command) for command in ("/commit one", "/deliver"))
+    git(root, "merge", "-q", chat.branch)
+    chat.turn("/update")
+    assert "now has" in said(chat, "/deliver")
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs"),
+    [("local", "local"), ("local/a", "local/a"), ("local/a", "local"), ("local", "local/a")],
+)
+def test_update_replaces_no_ignored_file(chat_in, root, mine, theirs):
+    chat = chat_in()
+    lay_out(chat.root, {".git/info/exclude": "local\n", mine: "the only copy"})
+    commit(root, {theirs: "theirs"})
+    assert "would replace local" in said(chat, "/update")
+    assert (chat.root / mine).read_text() == "the only copy"
+    (chat.root / "local").rename(chat.root / "aside")
+    assert "Brought in" in said(chat, "/update")
+
+
+def test_a_long_refusal_is_not_cut_inside_an_items_name(chat_in, root):
+    chat = chat_in()
+    files = {f".loom/skills/{'hemlock' * 8}/{'hemlock' * 20}{n}": "x" for n in range(10, 22)}
+    lay_out(chat.root, files)
+    commit(root, dict.fromkeys(files, "y"))
+    told = said(chat, "/update")
+    assert "Nothing was merged" in told and "hemlock" not in told

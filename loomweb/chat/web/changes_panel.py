@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 
 from loomweb.accounts.credentials import person
 from loomweb.base.errors import BadInput
+from loomweb.base.text import storable
 from loomweb.changes import branches
 from loomweb.changes.checkouts import branch_of, head_of
 from loomweb.chat import git_actions
@@ -48,6 +49,7 @@ def about_git(place: Workplace) -> dict[str, Any]:
             "pending": git_actions.pending(place),
             "is_merging": checkout and branches.is_merging(git),
             "head": head,
-            "branch": checkout.branch if checkout else branch_of(git),
+            "branch": storable(branch_of(git)),
+            "off_its_branch": git_actions.off_its_branch(place),
             "commits": checkout and head and branches.commits_between(git, checkout.fetched, head),
         }
