@@ -1,6 +1,7 @@
 """The audit's tables. Triggers (triggers.py) let rows in, and never change or out."""
 
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -131,11 +132,11 @@ class Content(models.Model):
     data = models.BinaryField()
 
 
-def records_of_chat(chat: str) -> models.QuerySet[Record]:
-    """Filter it by `of_kind`: given `kind`, SQLite would walk that column's index instead."""
+def records_of_chat(chat: str, of_kinds: Sequence[str]) -> models.QuerySet[Record]:
     start = json.dumps({"chat": chat})[:CHAT_PREFIX]
-    of_kind = Cast("kind", models.TextField())
-    return Record.objects.alias(start=DETAILS_START, of_kind=of_kind).filter(start=start)
+    # Given the bare column, SQLite would walk its index, and not the chat's.
+    records = Record.objects.alias(start=DETAILS_START, of_kind=Cast("kind", models.TextField()))
+    return records.filter(start=start, of_kind__in=of_kinds)
 
 
 def digests_in(digest_set_id: int | None) -> list[str]:

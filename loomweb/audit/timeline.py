@@ -28,12 +28,12 @@ class Step:
         return [end for end in (self.outcome, self.job_end) if end]
 
 
-def beside(record: Record) -> QuerySet[Record]:
-    return records_of_chat(str(record.details.get("chat")))
+def beside(record: Record, of_kinds: Sequence[str]) -> QuerySet[Record]:
+    return records_of_chat(str(record.details.get("chat")), of_kinds)
 
 
 def beginnings(record: Record) -> QuerySet[Record]:
-    return beside(record).filter(of_kind=kinds.TURN).exclude(details_json__contains=RESUMED)
+    return beside(record, [kinds.TURN]).exclude(details_json__contains=RESUMED)
 
 
 def turn_of(record: Record) -> Record | None:
@@ -53,7 +53,7 @@ def turn_after(turn: Record) -> Record | None:
 
 
 def steps_of(turn: Record) -> QuerySet[Record]:
-    steps = beside(turn).filter(id__gt=turn.id, of_kind__in=STEPS)
+    steps = beside(turn, STEPS).filter(id__gt=turn.id)
     return steps.filter(id__lt=after.id) if (after := turn_after(turn)) else steps
 
 
@@ -71,7 +71,7 @@ def with_outcomes(records: Sequence[Record]) -> list[Step]:
     steps = {r.id: Step(r) for r, following in pairs if r and not is_told_by(r, following)}
     calls = sorted((s.record for s in steps.values() if s.is_call), key=lambda call: -call.id)
     for first in {str(call.details.get("chat")): call for call in calls}.values():
-        ends = beside(first).filter(id__gt=first.id, of_kind__in=kinds.ENDS)
+        ends = beside(first, kinds.ENDS).filter(id__gt=first.id)
         for end in ends.iterator():
             started = end.details.get("started")
             if type(started) is int and (step := steps.get(started)):

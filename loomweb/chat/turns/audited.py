@@ -144,6 +144,6 @@ def job_ended(
 
 def close_open_call(chat: Chat, may_have_run: bool) -> None:
     """For a turn that ends with a call that has no result."""
-    steps = records_of_chat(str(chat.id)).filter(of_kind__in=[*kinds.STARTS, *kinds.OUTCOMES])
+    steps = records_of_chat(str(chat.id), kinds.STARTS + kinds.OUTCOMES)
     if (last := steps.last()) and last.kind in kinds.STARTS:
         following(last, kinds.CUT_OFF if may_have_run else kinds.NOT_RUN)

@@ -78,6 +78,22 @@ def test_changes_that_no_snapshot_saw_are_not_known(start_server, use, root):
     assert audit_of(server, chat, "call.ended")[0]["changed"] is None
 
 
+def test_the_hosts_that_a_command_met_are_recorded(server, open_chat, use, model):
+    chat, host = open_chat(), model.url.removeprefix("http://")
+    fetch = f"curl -s --noproxy '' -x $HTTP_PROXY {model.url}/api/version"
+    use(chat, "bash", command=fetch)
+    use(chat, "bash", command=fetch, hosts=[host])
+    refused, reached = audit_of(server, chat, "call.ended")
+    assert refused["refused"] == reached["reached"] == [host] and "reached" not in refused
+
+
+def test_a_job_has_its_end_and_claims_no_changes(server, open_chat, use):
+    use(chat := open_chat(), "bash", command="touch a; exit 4", background=True)
+    [job_end] = wait_for(lambda: audit_of(server, chat, "job.ended"))
+    started, ended = audit_of(server, chat, "call.")
+    assert (job_end["started"], job_end["status"], ended["changed"]) == (started["id"], 4, None)
+
+
 def test_a_chat_that_is_deleted_while_its_call_runs_leaves_the_outcome(server, open_chat, model):
     chat = open_chat()
     model.script(calling("bash", command="echo up; sleep 60"))
