@@ -31,6 +31,8 @@ def why_no_checkout(chat: Chat) -> str:
 
 def project_git(chat: Chat) -> ConfinedGit:
     """Reads the project's repository, and writes nothing."""
+    if chat.project.missing:
+        raise BadInput("The project's directory has been moved or deleted: see the project's page.")
     if (top := repository_of(chat)) is None:
         raise BadInput("The project is not in a git repository that you may read whole.")
     shared = [] if settings.TEAM_SERVER else main_repository(top)
@@ -39,7 +41,8 @@ def project_git(chat: Chat) -> ConfinedGit:
 
 @contextmanager
 def new_checkout(chat: Chat, source: Checkout | None = None) -> Iterator[Checkout]:
-    """A clone of the project, or a copy of `source`. If the block fails, its folder is removed."""
+    """A clone of the project, or a copy of `source` if that is there. A failed block removes it."""
+    source = source if source and source.top.is_dir() else None
     if source is None and (reason := why_no_checkout(chat)):
         raise BadInput(f"This chat cannot have a checkout: {reason}.")
     require_room(chat.project_id)

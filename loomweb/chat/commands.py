@@ -14,6 +14,7 @@ from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
 from loomweb.chat.turns import snapshots
 from loomweb.chat.turns.messages import RETRY, SKILL
+from loomweb.chat.turns.setup import require_checkout
 from loomweb.chat.turns.slash import COMMANDS as COMMANDS
 from loomweb.chat.turns.slash import Handler as Handler
 from loomweb.chat.turns.slash import SlashCommand as SlashCommand
@@ -107,6 +108,7 @@ async def take_back(
 ) -> list[Event]:
     if await turn.read_only():
         raise NotAllowed(f"Nothing was {done}: this chat is read-only. Switch that off first.")
+    require_checkout(turn.chat)
     is_approver = await in_database(role_of, turn.chat.author, turn.chat.project) == Role.APPROVER
     events = await in_database(snapshots.turn_events, turn.chat)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)

@@ -21,7 +21,7 @@ from loomweb.changes.snapshots import Snapshots
 from loomweb.chat.checkouts import project_git
 from loomweb.chat.eventlog import log
 from loomweb.chat.models import Chat
-from loomweb.chat.turns.setup import instructions_for, reach_of
+from loomweb.chat.turns.setup import instructions_for, reach_of, require_checkout
 from loomweb.sandbox.excludes import global_excludes
 from loomweb.sandbox.identity import identity_of
 from loomweb.sandbox.workspace import ToolError, Workspace
@@ -78,6 +78,7 @@ class Workplace:
     @contextmanager
     def failing_as(self, outcome: str) -> Iterator[None]:
         """Git's words reach the chat without any line that could name an unapproved item."""
+        require_checkout(self.chat)
         try:
             yield
         except (GitFailed, ToolError, OSError) as error:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support.files import lay_out
@@ -134,3 +136,18 @@ def test_undo_covers_all_of_a_packages_checkout_and_names_no_waiting_item(server
     assert git(chat.root, "status", "--porcelain") == ""
     told = [e for e in server.owner.events(chat.id) if e["type"] in ("changes", "notice")]
     assert "hemlock" not in str(told)
+
+
+def test_a_chat_whose_checkout_is_gone_says_so_and_its_fork_gets_a_new_one(server, project):
+    chat = server.owner.new_chat(project, checkout=True)
+    shutil.rmtree(chat.root)
+    for text in ("hello", "/diff", "/deliver", "/undo"):
+        assert "Fork this chat" in text_of(chat.turn(text), "notice")
+    fork = server.owner.api("POST", f"/chats/{chat.id}/fork", text="")
+    assert git(fork["root"], "status", "-sb") == f"## {fork['branch']}"
+
+
+def test_a_moved_project_is_named_as_the_cause(server, project, root):
+    chat = server.owner.new_chat(project, checkout=True)
+    root.rename(root.with_name("moved"))
+    assert "moved or deleted" in text_of(chat.turn("/update"), "notice")

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.conf import settings
 
 from loomweb.accounts.git_settings import commit_identity
-from loomweb.base.errors import NotAllowed
+from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.paths import real
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
@@ -43,6 +43,14 @@ def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
 async def hosts_now(chat_id: UUID) -> tuple[str, ...]:
     chat = await in_database(queries.whole_chat, chat_id)
     return hosts_of(chat) if chat else ()
+
+
+def require_checkout(chat: Chat) -> None:
+    if chat.checkout and not chat.checkout.top.is_dir():
+        raise BadInput(
+            f"The checkout of {chat.checkout.branch} is gone, and no backup holds checkouts. "
+            "Fork this chat to go on in a new one, from the project's last commit."
+        )
 
 
 def reach_of(chat: Chat) -> Reach:

@@ -7,6 +7,7 @@ from loomweb.agent.events import Notice, Reason
 from loomweb.agent.loop import run_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.chat.turns.chat_host import ChatHost
+from loomweb.chat.turns.setup import require_checkout
 from loomweb.chat.turns.transitions import Opening
 from loomweb.chat.turns.watch import Watch
 
@@ -26,6 +27,7 @@ class Turn:
 
     async def with_the_agent(self) -> Reason:
         host = self.host
+        require_checkout(self.chat)
         if self.opening.message is None:
             await host.wait_for_the_answer()
         model = await host.model()
