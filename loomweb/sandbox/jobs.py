@@ -18,6 +18,7 @@ class Running:
     terminal: Terminal = field(default_factory=lambda: Terminal(KEPT_CHARACTERS))
     stopped: threading.Event = field(default_factory=threading.Event)
     why: str = ""
+    notes: Callable[[], list[str]] = list  # what should not wait for its end
 
     def stop(self, why: str) -> None:
         self.why = self.why or why

@@ -117,6 +117,8 @@ async def run(
         joined(workspace.reach, hosts_in(arguments) if private else (), private) as link,
         stopped_on_a_breach(job, guard),
     ):
+        if job:
+            job.notes = link.notes
         ended = await shell.run(link.around(launch), arguments.command, seconds, workspace, job)
     notes += link.notes()
     if ended.left_running:

@@ -73,7 +73,7 @@ async def tended(job: Job, chat: Chat, running: Running, work: Work, reach: Reac
             is_stale.set()
 
     async def keep_looking() -> None:
-        saved = Tail()
+        saved, noted = Tail(), list[str]()
         while True:
             is_stale.clear()
             with suppress(Error):
@@ -82,6 +82,9 @@ async def tended(job: Job, chat: Chat, running: Running, work: Work, reach: Reac
                 if (tail := running.terminal.tail(KEPT_CHARACTERS)) != saved:
                     await in_database(records.save_output, job, tail)
                     saved = tail
+                if (notes := running.notes()) != noted:
+                    await in_database(records.save_notes, job, notes)
+                    noted = notes
             with suppress(TimeoutError):
                 async with asyncio.timeout(LOOK_SECONDS):
                     await is_stale.wait()

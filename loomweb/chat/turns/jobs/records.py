@@ -68,6 +68,12 @@ def save_output(job: Job, tail: Tail) -> None:
         Job.objects.filter(id=job.pk).update(output=storable(tail.text), output_start=tail.start)
 
 
+def save_notes(job: Job, notes: list[str]) -> None:
+    text = "\n".join(f"[{note}]" for note in notes)
+    with one_writer():
+        running().filter(id=job.pk).update(notes=storable(text))
+
+
 def why_to_end(job: Job, reach: Reach) -> str:
     """Empty while the job may go on."""
     chat = queries.whole_chat(job.chat_id)
