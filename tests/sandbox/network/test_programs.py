@@ -20,8 +20,9 @@ pytestmark = [
 
 
 @pytest.fixture
-def through(request, shell, names, behind_a_company):
+def through(request, shell, names, authority, monkeypatch, behind_a_company):
     """Runs a command with one host allowed, and checks the way that it took."""
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
 
     async def run(command, host):
         listed = [host, f"127.0.0.1:{host.rpartition(':')[2]}"]
@@ -46,7 +47,7 @@ async def test_pip_installs(through, site, tls):
         files.writestr("herb-1.dist-info/RECORD", "")
     index.pages["/simple/herb/"] = b'<a href="/herb-1-py3-none-any.whl">herb</a>'
     index.pages["/herb-1-py3-none-any.whl"] = wheel.getvalue()
-    trust = "--cert ca.pem" if tls else f"--trusted-host {index.host}"
+    trust = "" if tls else f"--trusted-host {index.host}"
     pip = f"PIP_CONFIG_FILE=/dev/null {PYTHON} -m pip --isolated --disable-pip-version-check"
     install = f"{pip} install -q {trust} -i {index.url}/simple -t got herb"
     assert "lovage" in await through(f"{install} && {PYTHON} got/herb.py", index.host)
@@ -64,7 +65,7 @@ async def test_npm_installs(through, site, root, tls):
     listing = {"name": "herb", "dist-tags": {"latest": "1.0.0"}, "versions": versions}
     registry.pages |= {"/herb": json.dumps(listing).encode(), "/herb.tgz": packed.getvalue()}
     (root / "package.json").write_text("{}")
-    npm = f"npm --registry {registry.url} --cafile ca.pem --no-audit --no-update-notifier"
+    npm = f"npm --registry {registry.url} --no-audit --no-update-notifier"
     result = await through(f"{npm} install herb && node -e 'require(\"herb\")'", registry.host)
     assert "\n42" in result
 
@@ -78,7 +79,7 @@ async def test_git_clones_and_pushes(through, names, authority, tmp_path, tls):
         forge.commit({"a.txt": "lovage"})
         host = f"forge.test:{forge.http.server_port}"
         url = f"{'https' if tls else 'http'}://ada:pw@{host}/app.git"
-        clone = f"export GIT_SSL_CAINFO=$PWD/ca.pem; git clone -q {url} /tmp/app && cd /tmp/app"
+        clone = f"git clone -q {url} /tmp/app && cd /tmp/app"
         # Past a megabyte, git sends its body in chunks.
         push = "head -c 2000000 /dev/urandom >b && git add b && git commit -qm b && git push"
         result = await through(f"{clone} && cat a.txt && {push}", host)
