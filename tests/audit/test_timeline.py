@@ -1,7 +1,7 @@
 import csv
 import io
 from datetime import timedelta
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 from django.db import connection
@@ -16,7 +16,7 @@ from loomweb.audit.export import exported
 from loomweb.audit.models import Record
 from loomweb.chat.turns import audited
 
-ONE, TWO = str(uuid4()), str(uuid4())
+ONE, TWO = str(UUID("1" * 32)), str(UUID("2" * 32))
 
 
 @pytest.fixture
