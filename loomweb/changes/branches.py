@@ -42,11 +42,11 @@ def unmerged(git: ConfinedGit) -> list[str]:
 
 
 def unresolved(git: ConfinedGit) -> list[str]:
-    """The files of a merge that still hold conflict markers."""
-    if not (paths := unmerged(git)):
+    """The files of a merge or a stash that still hold conflict markers, staged or not."""
+    if not (is_merging(git) or unmerged(git)):
         return []
-    found = git.answer("grep", "-lz", "-e", "^<<<<<<< ", "--", *paths) or ""
-    return sorted(set(split(os.fsencode(found))))
+    options = "--name-only", "-z", "--no-renames", "--no-textconv", "--diff-filter=d"
+    return split(git.run("diff", *options, "-G^<<<<<<< ", "HEAD", "--"))
 
 
 def commit(git: ConfinedGit, message: str, new: Collection[str], only: Collection[str] = ()) -> str:

@@ -141,15 +141,13 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
     if checkout and not discard and (work := checkouts.work_only_in(checkout)):
         raise Conflict(f"The checkout of {checkout.branch} has work that is nowhere else: {work}.")
     keeping.end_jobs_of(chat_id, records.CHAT_DELETED)
-    with transaction.atomic():
+    with checkouts.unsettled(checkout) if checkout else nullcontext(), transaction.atomic():
         chat.delete()
         if checkout:
             checkout.delete()
             forget_checkout(str(chat_id))
         bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
-    if checkout:
-        checkouts.remove_folder(checkout.top)
     archive.remove(chat_id)
     remove_scratch(scratch_of(chat_id))
     snapshots.free_unused(chat.project_id)

@@ -1,9 +1,9 @@
 """Gives a chat its own checkout, and takes it away again."""
 
-import shutil
 import subprocess
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -16,6 +16,10 @@ from loomweb.chat.models import Chat, Checkout
 from loomweb.chat.turns.setup import private_paths, repository_of
 from loomweb.sandbox import launching
 from loomweb.sandbox.git_files import main_repository
+from loomweb.sandbox.removing import remove_scratch
+
+UNSETTLED = ".unsettled"
+LONGEST_MAKING_SECONDS = 3600
 
 
 def why_no_checkout(chat: Chat) -> str:
@@ -50,13 +54,32 @@ def new_checkout(chat: Chat, source: Checkout | None = None) -> Iterator[Checkou
         folder=f"checkouts/{chat.project_id}/{chat.id}",
         branch=f"loom/{slugify(chat.author.username) or 'chat'}-{chat.id.hex[:8]}",
     )
-    checkout.top.mkdir(parents=True)
-    try:
+    with unsettled(checkout):
+        checkout.top.mkdir()
         fill(checkout, chat, source)
         yield checkout
-    except BaseException:
-        remove_folder(checkout.top)
-        raise
+
+
+@contextmanager
+def unsettled(checkout: Checkout) -> Iterator[None]:
+    """For making or deleting its record. A folder that ends with no record is removed.
+
+    The mark tells what a crash left from a checkout that a restored database does not know.
+    """
+    mark = checkout.top.with_suffix(UNSETTLED)
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+    try:
+        yield
+    finally:
+        settle(mark)
+
+
+def settle(mark: Path) -> None:
+    top = mark.with_suffix("")
+    if not Checkout.objects.filter(folder=str(top.relative_to(settings.DATA))).exists():
+        remove_scratch(top)
+    mark.unlink(missing_ok=True)
 
 
 def fill(checkout: Checkout, chat: Chat, source: Checkout | None) -> None:
@@ -78,6 +101,10 @@ def fill(checkout: Checkout, chat: Chat, source: Checkout | None) -> None:
 
 def require_room(project_id: int) -> None:
     folder = Path(settings.DATA, "checkouts", str(project_id))
+    for mark in folder.glob(f"*{UNSETTLED}"):
+        with suppress(FileNotFoundError):
+            if mark.stat().st_mtime < time.time() - LONGEST_MAKING_SECONDS:
+                settle(mark)
     kibibytes = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[:1]
     if kibibytes and int(kibibytes[0]) >= settings.CHECKOUTS_MIB * 1024:
         raise Conflict(
@@ -95,9 +122,3 @@ def work_only_in(checkout: Checkout) -> str:
         return " and ".join(checkouts.work_only_in(checkout.top, elsewhere))
     except GitFailed:
         return "files that git can no longer account for"
-
-
-def remove_folder(top: Path) -> None:
-    # Some package managers leave read-only folders. `chmod -R` follows no link.
-    subprocess.run(["chmod", "-R", "u+rwX", top], capture_output=True)
-    shutil.rmtree(top, ignore_errors=True)

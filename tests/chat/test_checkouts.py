@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -151,3 +152,14 @@ def test_a_moved_project_is_named_as_the_cause(server, project, root):
     chat = server.owner.new_chat(project, checkout=True)
     root.rename(root.with_name("moved"))
     assert "moved or deleted" in text_of(chat.turn("/update"), "notice")
+
+
+def test_what_a_crash_left_goes_but_a_checkout_with_no_record_stays(server, project):
+    chat = server.owner.new_chat(project, checkout=True)
+    folder = lay_out(chat.root.parent, {"half-made/a": "x", "from-before-a-restore/a": "work"})
+    for name in ("half-made", chat.root.name):
+        (folder / f"{name}.unsettled").touch()
+        os.utime(folder / f"{name}.unsettled", (0, 0))
+    other = server.owner.new_chat(project, checkout=True)
+    kept = {"from-before-a-restore", chat.root.name, other.root.name}
+    assert {path.name for path in folder.iterdir()} == kept

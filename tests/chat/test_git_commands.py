@@ -109,6 +109,8 @@ def test_update_overwrites_no_edit_and_a_conflict_is_not_committed(chat_in, use,
     chat.turn("/commit Mine")
     assert "conflicts in a.txt" in said(chat, "/update")
     assert "conflicts are left in a.txt" in said(chat, "/commit Too early")
+    git(chat.root, "add", "a.txt")
+    assert "conflicts are left in a.txt" in said(chat, "/commit Staged")
     assert "still open" in said(chat, "/update")
     (chat.root / "a.txt").write_text("mine\n")
     assert "Committed" in said(chat, "/commit Merge")
