@@ -1,7 +1,7 @@
 """Pushing to a project's remote, and what every transfer shares."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from django.conf import settings
@@ -15,7 +15,9 @@ from loomweb.changes.remotes import pushing
 from loomweb.changes.remotes.relay import Relay, scratch_in
 from loomweb.trust.access import project_for
 from loomweb.trust.actions.remote_access import relay_folder, route_for
+from loomweb.trust.exposure import projects_touching
 from loomweb.trust.models import Project, Role
+from loomweb.trust.watching import commands_may_write
 
 
 @contextmanager
@@ -62,8 +64,12 @@ def push(
     project = project_for(user, project.pk, Role.MEMBER)
     require_remote(project)
     details = {"url": project.remote, "branch": branch, "commit": commit, "chat": chat}
-    with transfer("push", user, project.path, **details) as scratch:
-        pushed = pushing.push(relay_for(user, project), source, commit, branch, known, scratch)
+    with transfer("push", user, project.path, **details) as scratch, ExitStack() as watches:
+        relay = relay_for(user, project)
+        # A local remote's configuration or hooks can put what is pushed among a project's files.
+        for touched in projects_touching(str(relay.route.local)) if relay.route.local else ():
+            watches.enter_context(commands_may_write(touched))
+        pushed = pushing.push(relay, source, commit, branch, known, scratch)
     if not pushed.is_news:
         return f"{project.remote} already has {branch} at {commit[:8]}."
     done = f"Pushed {branch} ({commit[:8]}) to {project.remote}"

@@ -6,10 +6,13 @@ from loomweb.accounts.git_settings import keep_token
 from loomweb.audit.models import Record
 from loomweb.base.errors import NotFound, Refusal
 from loomweb.changes.checkouts import git_in
+from loomweb.trust import gate
+from loomweb.trust.actions import decisions
 from loomweb.trust.actions.cloning import clone
 from loomweb.trust.actions.projects import register
 from loomweb.trust.actions.remotes import push
-from loomweb.trust.models import Role
+from loomweb.trust.mirror import assess
+from loomweb.trust.models import Choice, Role
 from tests.support.git import commit, git
 
 
@@ -106,3 +109,14 @@ def test_a_local_remotes_hooks_run_in_a_sandbox(author, roots, tmp_path):
     pushed(author, project, commit(project.root, {"a": "y"}))
     assert git(roots / "origin.git", "show", "topic:a") == "y"
     assert (roots / "origin.git/ran").exists() and not (tmp_path / "outside").exists()
+
+
+def test_notes_that_a_push_puts_into_a_followed_project_wait_for_review(author, roots):
+    followed = register(author, str(commit(roots / "first", {"AGENTS.md": "quince"}))).project
+    git(followed.root, "config", "receive.denyCurrentBranch", "updateInstead")
+    decisions.decide(author, followed.pk, Choice.FOLLOW, digest=assess(followed.pk).offer.digest)
+    assert gate.load(followed.pk, "chat").project
+    copy = clone(author, f"file://{followed.root}")
+    pushed(author, copy, commit(copy.root, {"AGENTS.md": "hemlock"}), branch="main")
+    assert (followed.root / "AGENTS.md").read_text() == "hemlock"
+    assert not gate.load(followed.pk, "chat").project
