@@ -1,6 +1,7 @@
 """Which remotes a person may reach, and with what."""
 
 import hashlib
+import os
 import socket
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from loomweb.accounts.git_settings import tokens_of
 from loomweb.base.addresses import is_public
 from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.git_addresses import GitAddress
+from loomweb.base.paths import tidied
 from loomweb.changes.remotes.route import Route
 from loomweb.trust.access import projects_of
 from loomweb.trust.actions.projects import require_free
@@ -41,7 +43,13 @@ def route_for(user: User, address: GitAddress) -> Route:
 def local_route(user: User, address: GitAddress) -> Route:
     """To a folder that the person could add as a project, or that is in one of theirs."""
     path, own = project_path(address.path), projects_of(user)
-    around = [project for project in Project.objects.all() if path.is_relative_to(project.root)]
+    projects = list(Project.objects.all())
+    if path != through_outer_links(Path(tidied(address.path)), {each.root for each in projects}):
+        raise NotAllowed(
+            f"{address.url} leads through a link in a project, which a command could point "
+            "at another repository: give the repository's real path"
+        )
+    around = [project for project in projects if path.is_relative_to(project.root)]
     if not around:
         require_free(user, path)
     elif max(around, key=lambda project: len(project.path)) not in own:
@@ -49,6 +57,16 @@ def local_route(user: User, address: GitAddress) -> Route:
     others = [project.root for project in Project.objects.exclude(pk__in=own)]
     inside = [root for root in others if root.is_relative_to(path)]
     return Route(address, local=path, hidden=(*server_folders(), *inside))
+
+
+def through_outer_links(path: Path, roots: set[Path]) -> Path:
+    """Follows only the links that are in none of `roots`."""
+    here = Path("/")
+    for part in path.parts[1:]:
+        here = Path(os.path.normpath(here / part))
+        if roots.isdisjoint(here.parents) and here.is_symlink():
+            here = through_outer_links(here.parent / here.readlink(), roots)
+    return here
 
 
 def public_addresses(address: GitAddress) -> tuple[str, ...]:

@@ -131,3 +131,20 @@ def test_a_detached_head_and_a_missing_branch_are_named(author, cloned):
     git(cloned.root, "switch", "-qc", "topic")
     with pytest.raises(Conflict, match="no branch topic"):
         update(author, cloned.pk)
+
+
+@pytest.mark.parametrize("named", ["app/mirror.git", "shortcut.git"])
+def test_a_link_in_a_project_cannot_lead_its_remote_to_another(author, cloned, roots, named):
+    private = projects.register(
+        author, str(commit(roots / "private", {"plans": "hemlock"}))
+    ).project
+    git(cloned.root, "clone", "-q", "--bare", ".", "mirror.git")
+    (roots / "shortcut.git").symlink_to(mirror := cloned.root / "mirror.git")
+    set_remote(author, cloned.pk, f"file://{roots / named}")
+    # A teammate's command can do all of this.
+    mirror.rename(cloned.root / "aside.git")
+    mirror.symlink_to(private.root)
+    git(cloned.root, "update-ref", "-d", "refs/heads/main")
+    with pytest.raises(Refusal, match="a link in a project"):
+        update(author, cloned.pk)
+    assert not (cloned.root / "plans").exists()
