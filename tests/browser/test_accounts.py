@@ -79,7 +79,7 @@ def slow_down(page):
 
 
 def fill_passwords(page, *passwords):
-    for field, text in zip(page.locator('[type="password"]').all(), passwords, strict=True):
+    for field, text in zip(page.locator('[name*="password"]').all(), passwords, strict=True):
         field.fill(text)
 
 

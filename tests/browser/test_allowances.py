@@ -38,14 +38,14 @@ def test_hosts_and_rules_are_added_once_and_an_old_tab_undoes_nothing(server, ro
 def test_the_composer_shows_the_mode_in_every_tab(server, page, visit_chat, model):
     chat = visit_chat()
     other = second_tab(page)
-    page.get_by_label("Permission mode").select_option("auto")
-    expect(other.get_by_label("Permission mode")).to_have_value("auto")
+    page.get_by_label("Auto mode").check()
+    expect(other.get_by_label("Auto mode")).to_be_checked()
     model.script(calling("bash", command="true"))
     say(page, "go")
     expect(page.locator(".outcome")).to_have_text("done")
     other.goto(f"/projects/{chat.project}/commands")
     press(other, "Forbid auto mode")
-    expect(page.get_by_label("Permission mode")).to_have_value("ask")
+    expect(page.get_by_label("Auto mode")).not_to_be_checked()
 
 
 @pytest.mark.usefixtures("sandboxed")

@@ -4,7 +4,6 @@ import { byId, element, saved } from "../dom.js";
 import { setTitle } from "../updates.js";
 import { chat, fork, request, showError, watch } from "./store.js";
 
-const CHOICES = ["effort", "mode"];
 const panel = byId("settings");
 const switches = panel.querySelectorAll('[type="checkbox"][name]');
 const titleField = byId("rename").elements.title;
@@ -29,9 +28,9 @@ watch("state", (state) => {
   const others = state.others_running.join(", ");
   const about = [state.effort && `effort ${state.effort}`, others && `${others} also working here`];
   byId("about").textContent = about.map((words) => words && ` · ${words}`).join("");
-  for (const name of CHOICES) byId(name).value = state[name];
-  byId("mode").options[1].disabled = !state.allows_auto;
-  byId("mode").title = state.allows_auto ? "In Auto, writes and sandboxed commands run without asking" : "An admin has forbidden Auto here";
+  byId("effort").value = state.effort;
+  Object.assign(byId("auto"), { checked: state.mode === "auto", disabled: !state.allows_auto });
+  byId("auto").parentNode.title = state.allows_auto ? "Writes and sandboxed commands run without asking" : "An admin has forbidden it here";
   byId("read-only-badge").hidden = !state.read_only;
   byId("show-jobs").hidden = !state.last_job;
   Object.assign(byId("show-jobs").lastChild, { textContent: state.running_jobs, hidden: !state.running_jobs });
@@ -48,11 +47,13 @@ for (const box of switches) {
   };
 }
 
-for (const name of CHOICES) {
-  byId(name).onchange = async ({ target }) => {
-    if (!(await request("PATCH", "", { [name]: target.value }))) target.value = chat.state[name];
-  };
-}
+byId("effort").onchange = async ({ target }) => {
+  if (!(await request("PATCH", "", { effort: target.value }))) target.value = chat.state.effort;
+};
+
+byId("auto").onchange = async ({ target }) => {
+  if (!(await request("PATCH", "", { mode: target.checked ? "auto" : "ask" }))) target.checked = chat.state.mode === "auto";
+};
 
 byId("rename").onsubmit = async (event) => {
   event.preventDefault();
