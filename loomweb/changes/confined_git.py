@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from loomweb.base.errors import Refusal
+from loomweb.base.programs import own_path
 from loomweb.base.text import storable
 from loomweb.sandbox import launching
 from loomweb.sandbox.mounts import mounts_of
@@ -51,7 +52,7 @@ class ConfinedGit:
     def variables(self) -> dict[str, str]:
         settings = SETTINGS | dict(self.settings)
         variables = {
-            "PATH": os.environ.get("PATH", os.defpath),
+            "PATH": own_path(),
             "HOME": "/tmp",
             "LC_ALL": "C",
             "GIT_TERMINAL_PROMPT": "0",

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from loomweb.base.programs import own_path
 from loomweb.sandbox.workspace import ToolError
 
 SECONDS = 120
@@ -68,7 +69,7 @@ class Git:
 
 
 def environment() -> dict[str, str]:
-    return ENVIRONMENT | {"PATH": os.environ.get("PATH", os.defpath)}
+    return ENVIRONMENT | {"PATH": own_path()}
 
 
 def call(

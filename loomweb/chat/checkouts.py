@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils.text import slugify
 
 from loomweb.base.errors import BadInput, Conflict
+from loomweb.base.programs import program
 from loomweb.changes import checkouts
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.chat.models import Chat, Checkout
@@ -105,7 +106,8 @@ def require_room(project_id: int) -> None:
         with suppress(FileNotFoundError):
             if mark.stat().st_mtime < time.time() - LONGEST_MAKING_SECONDS:
                 settle(mark)
-    kibibytes = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[:1]
+    measured = subprocess.run([program("du"), "-sk", folder], capture_output=True)
+    kibibytes = measured.stdout.split()[:1]
     if kibibytes and int(kibibytes[0]) >= settings.CHECKOUTS_MIB * 1024:
         raise Conflict(
             f"This project's checkouts have used their {settings.CHECKOUTS_MIB:,} MiB. "

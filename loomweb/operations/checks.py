@@ -13,6 +13,7 @@ from django.db import Error, connection
 from loomweb.accounts.actions import owner
 from loomweb.audit.verify import verify
 from loomweb.base.errors import Refusal
+from loomweb.base.programs import found
 from loomweb.base.wording import counted
 from loomweb.chat import model_choice
 from loomweb.operations import tool_trial
@@ -95,8 +96,8 @@ def check_limits() -> Check:
 
 
 def check_git() -> Check:
-    if found := shutil.which("git"):
-        return Check("ok", "git", found)
+    if git := found("git"):
+        return Check("ok", "git", git)
     return Check("FAIL", "git", "the tools need it to list files and to undo: install git")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loomweb.base.nofollow import open_file
 from loomweb.base.paths import real
+from loomweb.base.programs import program
 
 MOST_BYTES = 4 * 1024 * 1024
 Setting = tuple[str, str]  # the key, with its section and name in lower case, and the value
@@ -24,7 +25,7 @@ def read_small(path: Path) -> bytes:
 def git_config(*arguments: str, input: bytes = b"") -> str:
     try:
         done = subprocess.run(
-            ["git", "config", "--null", *arguments],
+            [program("git"), "config", "--null", *arguments],
             input=input,
             capture_output=True,
             cwd="/",

@@ -1,9 +1,9 @@
 """Whose name a chat's commits carry."""
 
-import shutil
 import subprocess
 from typing import NamedTuple
 
+from loomweb.base.programs import found, program
 from loomweb.sandbox.reach import Reach
 
 
@@ -28,8 +28,8 @@ def identity_of(reach: Reach) -> Identity:
 
 
 def configured(reach: Reach, key: str) -> str:
-    if reach.team or not shutil.which("git"):
+    if reach.team or not found("git"):
         return ""
-    asked = ["git", "config", "--global", "--includes", key]
-    found = subprocess.run(asked, capture_output=True, text=True, errors="replace", cwd="/")
-    return found.stdout.strip()
+    asked = [program("git"), "config", "--global", "--includes", key]
+    done = subprocess.run(asked, capture_output=True, text=True, errors="replace", cwd="/")
+    return done.stdout.strip()

@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from loomweb.base.paths import real
+from loomweb.base.programs import found, program
 from loomweb.sandbox.certificates import CA_VARIABLES, set_up_certificates
 from loomweb.sandbox.git_setup import set_up_git
 from loomweb.sandbox.indexes import set_up_indexes
@@ -45,16 +46,16 @@ class Launch:
 @cache
 def why_unavailable() -> str:
     """Why no sandbox works here; empty if one does."""
-    program, confine = confiner()
-    if shutil.which(program) is None:
-        return "bubblewrap is not installed" if program == "bwrap" else f"{program} is missing"
+    name, confine = confiner()
+    if found(name) is None:
+        return "bubblewrap is not installed" if name == "bwrap" else f"{name} is missing"
     mounts = [(Path(path), Access.READ) for path in SYSTEM if os.path.exists(path)]
     try:
         command = [*confine(mounts, Path("/"), False), "/bin/sh", "-c", ":"]
         tried = subprocess.run(command, capture_output=True, text=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{program} failed: {error}"
-    return f"{program} failed: {' '.join(tried.stderr.split())}" if tried.returncode else ""
+        return f"{name} failed: {error}"
+    return f"{name} failed: {' '.join(tried.stderr.split())}" if tried.returncode else ""
 
 
 def confiner() -> tuple[str, Callable[[Mounts, Path, bool], list[str]]]:
@@ -99,7 +100,7 @@ def in_memory(mib: int) -> list[str]:
 
 @cache
 def takes_sizes() -> bool:
-    return b"--size" in subprocess.run(["bwrap", "--help"], capture_output=True).stdout
+    return b"--size" in subprocess.run([program("bwrap"), "--help"], capture_output=True).stdout
 
 
 def scratch_mounts(scratch: Scratch, mounts: Mounts) -> list[str]:
@@ -119,7 +120,7 @@ def scratch_mounts(scratch: Scratch, mounts: Mounts) -> list[str]:
 def bubblewrap(
     mounts: Mounts, folder: Path, network: bool, scratch: Sequence[str] = ("--tmpfs", "/tmp")
 ) -> list[str]:
-    arguments = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
+    arguments = [program("bwrap"), "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
     arguments += ["--proc", "/proc", "--dev", "/dev", *scratch]
     # Even without capabilities, root could write under /proc.
     arguments += ["--remount-ro", "/proc"]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from loomweb.base.programs import program
 from loomweb.sandbox import warden
 
 # Both are fixed now: the warden runs unconfined, and Loomweb's files may lie in a project.
@@ -39,7 +40,7 @@ class Limits:
         if cgroups := delegated_cgroup():
             remove_empty(cgroups)
         numbers = self.memory_mib, self.processes, self.scratch_mib
-        return [*WARDEN, *map(str, (*numbers, cgroups or "", *scratch)), "--"]
+        return [*WARDEN, *map(str, (*numbers, cgroups or "", program("du"), *scratch)), "--"]
 
     def inside(self) -> list[str]:
         """Set outside the sandbox's user namespace, it would count the server's processes too."""

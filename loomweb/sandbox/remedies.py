@@ -1,8 +1,9 @@
 """What an admin can do where no sandbox works."""
 
-import shutil
 import sys
 from pathlib import Path
+
+from loomweb.base.programs import found
 
 KERNEL = Path("/proc/sys")
 APPARMOR_PROFILE = (
@@ -17,7 +18,7 @@ def remedy(kernel: Path = KERNEL) -> str:
 
     if sys.platform == "darwin":
         return "the macOS profile is untried, so run Loomweb in a Linux virtual machine"
-    program = shutil.which("bwrap")
+    program = found("bwrap")
     fixes = [] if program else ["install bubblewrap"]
     if is_set("kernel.apparmor_restrict_unprivileged_userns", "1"):
         path = Path(program or "/usr/bin/bwrap").resolve()

@@ -61,8 +61,8 @@ def own_memory(pid: int, resident: int) -> int:
 class Space:
     """Measures the scratch folders, but only when the disk has filled by enough to matter."""
 
-    def __init__(self, most: int, folders: list[str]) -> None:
-        self.most, self.folders = most, folders
+    def __init__(self, most: int, du: str, folders: list[str]) -> None:
+        self.most, self.du, self.folders = most, du, folders
         self.free, self.room = self.free_now(), MIB
         self.used: int | None = None
         self.measuring: tuple[int, int] | None = None  # du's process id and output
@@ -99,7 +99,7 @@ class Space:
         output, writing = os.pipe()
         quiet = (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)
         actions = [(os.POSIX_SPAWN_DUP2, writing, 1), quiet]
-        pid = os.posix_spawnp("du", ["du", "-sk", *self.folders], {}, file_actions=actions)
+        pid = os.posix_spawnp(self.du, ["du", "-sk", *self.folders], {}, file_actions=actions)
         os.close(writing)
         self.room = MIB
         return pid, output
@@ -187,11 +187,12 @@ class Warden:
 
 def main(arguments: list[str]) -> int:
     split = arguments.index("--")
-    (memory, processes, scratch, cgroups, *folders), command = (
+    (memory, processes, scratch, cgroups, du, *folders), command = (
         arguments[:split],
         arguments[split + 1 :],
     )
-    warden = Warden(int(memory) * MIB, int(processes), Space(int(scratch) * MIB, folders), cgroups)
+    space = Space(int(scratch) * MIB, du, folders)
+    warden = Warden(int(memory) * MIB, int(processes), space, cgroups)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     if not (child := os.fork()):

@@ -10,6 +10,7 @@ import pytest
 
 from loomweb.sandbox.certificates import CA_VARIABLES, CERTIFICATE
 from loomweb.sandbox.indexes import addresses
+from loomweb.sandbox.removing import remove_scratch
 from tests.support.files import committed, lay_out
 from tests.support.server import wait_for
 
@@ -168,3 +169,21 @@ def test_the_users_indexes_are_used_without_their_credentials(run, home, root, m
 )
 def test_an_address_loses_its_credentials_and_nothing_else(given, kept):
     assert addresses(given) == kept
+
+
+@pytest.mark.parametrize("entry", ["{root}/bin", "bin"])
+def test_a_projects_programs_on_the_servers_path_never_run_outside_the_sandbox(
+    run, root, tmp_path, monkeypatch, entry
+):
+    """As when Loomweb is started with the project's virtual environment active."""
+    committed(root, {"a": ""})
+    monkeypatch.setenv("PATH", f"{entry.format(root=root)}:{os.environ['PATH']}")
+    monkeypatch.chdir(root)
+    outside = lay_out(tmp_path / "outside")
+    for name in ("bwrap", "nsenter", "du", "git", "bash", "rm"):
+        script = f'#!/bin/sh\n(: >{outside}/{name}) 2>/dev/null\nexec {shutil.which(name)} "$@"\n'
+        lay_out(root, {f"bin/{name}": script})
+        (root / "bin" / name).chmod(0o755)
+    result = run("head -c 8M /dev/zero >~/large; sleep 0.5; echo lovage")
+    remove_scratch(lay_out(tmp_path / "scratch"))
+    assert result == "exit status 0\nlovage" and os.listdir(outside) == []

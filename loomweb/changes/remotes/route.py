@@ -11,6 +11,7 @@ from pathlib import Path
 from loomweb.base.addresses import bracketed, is_loopback
 from loomweb.base.errors import BadInput, Conflict, Refusal
 from loomweb.base.git_addresses import GitAddress
+from loomweb.base.programs import own_path
 from loomweb.changes.confined_git import SETTINGS, GitFailed
 from loomweb.changes.remotes.running import TookTooLong
 
@@ -58,9 +59,10 @@ class Route:
 
     def variables(self, pipe: int) -> dict[str, str]:
         address = self.address
-        names = ["PATH", *NETWORK, *(OWN if self.own_setup else ())]
+        names = [*NETWORK, *(OWN if self.own_setup else ())]
         names += () if is_loopback(address.hostname) else PROXIES
         variables = {name: os.environ[name] for name in names if name in os.environ}
+        variables["PATH"] = own_path()
         variables |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         variables["GIT_ALLOW_PROTOCOL"] = "https:http:ssh" if self.own_setup else address.scheme
         if not self.own_setup:

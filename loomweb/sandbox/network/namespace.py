@@ -1,15 +1,16 @@
 """Makes a Linux network namespace that holds nothing but its own loopback."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
 
+from loomweb.base.programs import found, program
+
 SECONDS_TO_START = 20
-NEW_NETWORK = ("bwrap", "--die-with-parent", "--unshare-user", "--unshare-net")
+NEW_NETWORK = ("--die-with-parent", "--unshare-user", "--unshare-net")
 # This runs inside, hands out a listening socket and the two namespaces, and ends. It uses
 # `_socket`, since importing `socket` would double the time that it takes.
 HAND_OUT = """
@@ -40,7 +41,7 @@ class Namespace:
         """Runs the program that follows it inside."""
         files = f"/proc/{os.getpid()}/fd"
         joined = [f"--user={files}/{self.user}", f"--net={files}/{self.net}"]
-        return [shutil.which("nsenter") or "nsenter", *joined, "--preserve-credentials"]
+        return [program("nsenter"), *joined, "--preserve-credentials"]
 
     def close(self) -> None:
         self.listener.close()
@@ -52,8 +53,8 @@ def make() -> Namespace:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            python = [sys.executable, "-I", "-S", "-c", HAND_OUT]
-            run([*NEW_NETWORK, "--ro-bind", "/", "/", *python], theirs.fileno())
+            python = [os.path.realpath(sys.executable), "-I", "-S", "-c", HAND_OUT]
+            run([program("bwrap"), *NEW_NETWORK, "--ro-bind", "/", "/", *python], theirs.fileno())
         _, files, _, _ = socket.recv_fds(ours, 1, 3)
     if len(files) < 3:
         for file in files:
@@ -69,13 +70,14 @@ def why_unavailable() -> str:
     """Why no command can join a private network here; empty if it can."""
     if sys.platform != "linux":
         return "it needs Linux"
-    if shutil.which("nsenter") is None:
+    if found("nsenter") is None:
         return "nsenter, from util-linux, is not installed"
-    sandbox = ["bwrap", "--unshare-all", "--share-net", "--ro-bind", "/", "/", "--dev", "/dev"]
+    sandbox = [program("bwrap"), "--unshare-all", "--share-net", "--ro-bind", "/", "/"]
+    sandbox += ["--dev", "/dev", "--proc", "/proc"]
     try:
         namespace = make()
         try:
-            run([*namespace.entrance, *sandbox, "--proc", "/proc", "/bin/sh", "-c", ":"])
+            run([*namespace.entrance, *sandbox, "/bin/sh", "-c", ":"])
         finally:
             namespace.close()
     except NoNetwork as error:

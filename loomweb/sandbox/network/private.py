@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
+from loomweb.base.programs import program
 from loomweb.sandbox.launching import Launch
 from loomweb.sandbox.network import namespace
 from loomweb.sandbox.network.namespace import Namespace, NoNetwork
@@ -42,7 +43,7 @@ class Link:
             return launch
         words = list(launch.prefix)
         words.insert(words.index("--unshare-all") + 1, "--share-net")
-        start = words.index("bwrap")
+        start = words.index(program("bwrap"))
         words[start:start] = self.network.namespace.entrance
         variables = self.network.proxy.variables(self.ticket)
         return replace(launch, prefix=words, environment=launch.environment | variables)
