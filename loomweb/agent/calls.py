@@ -130,7 +130,9 @@ async def get_permission(
     answer = await host.ask(request)
     if answer.answer == "deny":
         raise Denied(f"{DENIED}\nThe user says: {answer.note}" if answer.note else DENIED)
-    await unless_refused(current := await request_now(), host)
+    verdict = await unless_refused(current := await request_now(), host)
+    if withdrawn := set((verdict.request or current).new_hosts) - set(request.new_hosts):
+        raise ToolError(f"{min(withdrawn)} is no longer an allowed host, so nothing was done")
     if current.model_dump(include=TERMS) != request.model_dump(include=TERMS):
         changed = "the file has changed since its diff" if request.diff else CHANGED_TERMS
         raise ToolError(f"{changed} was shown, so nothing was done")

@@ -34,6 +34,19 @@ def test_a_host_is_refused_then_allowed_once_then_for_the_chat(server, chat, sit
     assert outcome("once") == reached
 
 
+def test_an_answer_allows_no_host_that_its_request_did_not_ask_for(server, chat, site, model):
+    listed, new = site(), site()
+    server.owner.api("PATCH", route := f"/projects/{chat.project}", allowed_hosts=[listed.address])
+    model.script(calling("bash", command=fetch(listed), hosts=[listed.address, new.address]))
+    chat.send("send", text="go")
+    request = chat.read_to("permission_request")[-1]
+    assert request["new_hosts"] == [new.address]
+    server.owner.api("PATCH", route, allowed_hosts=[])
+    chat.send("permission", call=request["call"], answer="once")
+    [result] = of_type(chat.read_to("turn_end"), "tool_result")
+    assert "nothing was done" in result["text"] and not listed.seen
+
+
 def test_a_running_job_says_what_is_refused_and_follows_the_list(server, chat, site, use, root):
     web = site()
     again = f"while sleep 0.2; do {fetch(web)} >next; mv next got; done"
