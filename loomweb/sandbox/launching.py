@@ -41,6 +41,7 @@ class Launch:
     folder: Path
     environment: dict[str, str]
     shell: str = shutil.which("bash") or "/bin/sh"
+    sees_only_its_own: bool = False  # of the machine's processes
 
 
 @cache
@@ -90,7 +91,7 @@ def launch(workspace: Workspace, folder: Path, confined: bool, network: bool) ->
         *options, end = bubblewrap(mounts, folder, network, own)
         options += without_rehash(scratch, (p for p, access in mounts if access == Access.READ))
         prefix += [*options, end, *limits.inside()]
-    return Launch(prefix, folder, environment)
+    return Launch(prefix, folder, environment, sees_only_its_own=not IS_MACOS)
 
 
 def in_memory(mib: int) -> list[str]:

@@ -29,7 +29,7 @@ class Ended:
     status: int
     output: str
     why: str = ""
-    left_running: bool = False  # something that it started with `&`, which is now ended
+    left_running: bool = False  # a process of its own, which is now ended
 
 
 class Showing:
@@ -57,7 +57,7 @@ async def run(
     """A stop comes through `workspace.stopped`, so that the output so far is still given."""
     loop, terminal = asyncio.get_running_loop(), job.terminal if job else Terminal(workspace.room)
     show: Callable[[], None] = (lambda: None) if job else Showing(terminal, workspace).update
-    words = stragglers.shell_words(launch.shell, command, waits=job is not None)
+    words = stragglers.shell_words(launch, command, is_job=job is not None)
     recent, left_running = b"", False
     (lifeline, holding), (output, writing) = os.pipe(), os.pipe()
     os.set_blocking(output, False)

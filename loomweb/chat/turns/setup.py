@@ -85,6 +85,15 @@ def private_paths(chat: Chat) -> tuple[Path, ...]:
     return (*server_folders(), *filter(None, [store_file()]), *others)
 
 
+def has_lost_a_folder(chat: Chat, reach: Reach) -> bool:
+    """Whether a sandbox that was made from `reach` shows one that the chat may no longer see."""
+    if any(str(f) not in chat.added_dirs or why_not_added(chat, f) for f in reach.added):
+        return True
+    shown = (reach.top, *reach.added, *filter(None, [reach.repository]))
+    now_private = set(private_paths(chat)) - set(reach.private)
+    return any(path.is_relative_to(folder) for path in now_private for folder in shown)
+
+
 def repository_of(chat: Chat) -> Path | None:
     """The top of the project's repository, unless it has none that the chat's person may reach."""
     root = chat.project.root

@@ -4,7 +4,7 @@ import secrets
 import psutil
 import pytest
 
-from tests.support.files import committed, git
+from tests.support.files import committed, git, lay_out
 from tests.support.model_server import calling
 from tests.support.server import of_type, text_of, wait_for
 
@@ -71,8 +71,9 @@ def test_the_model_reads_only_what_is_new_and_stops_the_job(chat, use, model, ro
     assert use(chat, "job_output", None, job=7).endswith("no job 7. Its jobs are: 1")
 
 
-def test_a_job_waits_for_its_children_and_its_end_is_told_once(server, chat, use, model):
-    use(chat, "bash", command="(sleep 1; echo late) & exit 3", background=True)
+@pytest.mark.parametrize("start", ["(sleep 1; echo late) &", "( (sleep 1; echo late) & );"])
+def test_a_job_waits_for_its_children_and_its_end_is_told_once(server, chat, use, model, start):
+    use(chat, "bash", command=f"{start} exit 3", background=True)
     assert ended(server.owner, chat)["output"] == "late\n"
     chat.turn(), chat.turn()
     assert json.dumps(model.latest.body).count("[Job 1 ended with exit status 3.]") == 1
@@ -83,6 +84,9 @@ def test_a_job_waits_for_its_children_and_its_end_is_told_once(server, chat, use
     [
         ("sleep 60 &", True),
         ("set -eu; nohup sleep 60 >/dev/null 2>&1 & disown; exit 0", True),
+        ("(sleep 60 &)", True),
+        ("setsid --fork sleep 60", True),
+        ("sleep 60 & exec true", True),
         ("sleep 60 & kill $!", False),
         ("true & wait", False),
         ("set -eu; : 'a & b'; [ $# = 0 ]", False),
@@ -91,7 +95,19 @@ def test_a_job_waits_for_its_children_and_its_end_is_told_once(server, chat, use
 def test_a_result_says_when_a_process_was_ended_with_its_shell(chat, use, command, is_said):
     status, _, rest = use(chat, "bash", command=command).partition("\n")
     assert status == "exit status 0"
-    assert rest.startswith("[what this started with & was ended") if is_said else rest == ""
+    assert rest.startswith("[what this left running was ended") if is_said else rest == ""
+
+
+def test_outside_the_sandbox_too_a_result_says_what_was_left_running(chat, use):
+    assert "ended with its shell" in use(chat, "bash", command="sleep 60 &", unsandboxed=True)
+
+
+def test_a_signal_to_a_command_is_its_status_and_adds_no_words(chat, use):
+    assert use(chat, "bash", command="echo ash >&2; kill $$").split("\n")[:2] == [
+        "exit status 143",
+        "ash",
+    ]
+    assert use(chat, "bash", command="kill -KILL $$") == "exit status 137"
 
 
 @pytest.mark.parametrize(
@@ -122,6 +138,31 @@ def test_a_job_ends_with_its_owners_access(server, teammate, chat, start):
     sleeper = start(teammate.new_chat(chat.project))
     server.owner.api("DELETE", member)
     wait_for(lambda: not sleeper.lives(), 10)
+
+
+def test_a_job_ends_with_its_owners_access_to_a_project_that_they_added(
+    server, teammate, chat, start, tmp_path
+):
+    other = server.owner.register(folder := lay_out(tmp_path / "other"))
+    for project in (chat.project, other):
+        server.owner.api("PUT", f"/projects/{project}/members/teammate", role="member")
+    (theirs := teammate.new_chat(chat.project)).turn(f"/add-dir {folder}")
+    start(theirs)
+    assert jobs(teammate, theirs)[0]["why"] == ""
+    server.owner.api("DELETE", f"/projects/{other}/members/teammate")
+    assert ended(teammate, theirs)["why"].endswith("was withdrawn")
+
+
+def test_a_job_ends_when_a_folder_that_it_sees_becomes_someone_elses_project(
+    server, teammate, chat, start, tmp_path
+):
+    server.owner.api("PUT", f"/projects/{chat.project}/members/teammate", role="member")
+    (theirs := teammate.new_chat(chat.project)).turn(f"/add-dir {lay_out(tmp_path / 'shelf')}")
+    start(theirs)
+    server.owner.register(lay_out(tmp_path / "elsewhere"))
+    assert jobs(teammate, theirs)[0]["why"] == ""
+    server.owner.register(lay_out(tmp_path / "shelf/private"))
+    assert ended(teammate, theirs)["why"].endswith("was withdrawn")
 
 
 def test_a_timeout_ends_a_job(server, chat, use):

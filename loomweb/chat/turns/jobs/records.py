@@ -23,6 +23,7 @@ from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.models import Job, TurnState
 from loomweb.chat.turns import audited
 from loomweb.chat.turns.permission import hosts_of
+from loomweb.chat.turns.setup import has_lost_a_folder
 from loomweb.chat.turns.transitions import owned
 from loomweb.sandbox import hosts
 from loomweb.sandbox.jobs import Outcome
@@ -87,7 +88,7 @@ def why_to_end(job: Job, reach: Reach) -> str:
         return "the chat turned read-only"
     allowed = hosts_of(chat)
     has_hosts = all(host in allowed or hosts.covers(allowed, host) for host in reach.hosts)
-    if not has_hosts or not set(map(str, reach.added)) <= set(chat.added_dirs):
+    if not has_hosts or has_lost_a_folder(chat, reach):
         return "a folder or host that it could reach was withdrawn"
     seconds = settings.JOB_IDLE_SECONDS
     is_idle = timezone.now() - chat.updated > timedelta(seconds=seconds)
