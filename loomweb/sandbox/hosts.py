@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from loomweb.base.addresses import is_public
 from loomweb.base.errors import BadInput
 
 WEB_PORTS = (80, 443)  # what a name with no port allows
@@ -50,6 +51,12 @@ def parts_of(entry: str) -> tuple[str, tuple[int, ...]]:
     """Of a checked entry: its host, and the ports that it allows."""
     host, _, port = entry.rpartition(":")
     return (host, (int(port),)) if host else (entry, WEB_PORTS)
+
+
+def is_local(entry: str) -> bool:
+    """Whether a checked entry is a loopback, private or link-local address."""
+    host = parts_of(entry)[0].removeprefix("*.")
+    return not (NAME.fullmatch(host) or is_public(host.strip("[]")))
 
 
 def covers(allowed: Iterable[str], wanted: str) -> bool:

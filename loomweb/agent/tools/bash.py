@@ -49,6 +49,9 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         cautions.append(f"{why}: it can read and change all that the server's user can.")
     if arguments.network:
         cautions.append("It asks for the network, this machine's own services included.")
+    asked = hosts_in(arguments) if confined and not arguments.network else ()
+    if local := ", ".join(filter(hosts.is_local, asked)):
+        cautions.append(f"On the server's own machine or network, not the chat's: {local}.")
     return Preview(
         summary=("Start a background job" if arguments.background else "Run a command")
         + (f" in {workspace.shown(folder)}" if folder != workspace.root else ""),
@@ -60,7 +63,7 @@ def preview(arguments: Bash, workspace: Workspace) -> Preview:
         grant=UNCONFINED if launching.why_unavailable() else "",
         confined=confined,
         network=bool(arguments.network),
-        hosts=hosts_in(arguments) if confined and not arguments.network else (),
+        hosts=asked,
     )
 
 

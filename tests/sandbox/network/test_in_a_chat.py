@@ -34,6 +34,14 @@ def test_a_host_is_refused_then_allowed_once_then_for_the_chat(server, chat, sit
     assert outcome("once") == reached
 
 
+def test_a_request_says_which_hosts_are_the_servers_own(chat, site, model):
+    web = site()
+    model.script(calling("bash", command=":", hosts=["*.a.example", "b.example:81", web.address]))
+    [request] = of_type(chat.turn(answer="deny"), "permission_request")
+    [caution] = request["cautions"]
+    assert caution.endswith(f"own machine or network, not the chat's: {web.address}.")
+
+
 def test_an_answer_allows_no_host_that_its_request_did_not_ask_for(server, chat, site, model):
     listed, new = site(), site()
     server.owner.api("PATCH", route := f"/projects/{chat.project}", allowed_hosts=[listed.address])
