@@ -73,7 +73,7 @@ async def outcome_of(turn: Turn) -> Outcome:
     except Exception as error:
         logger.exception("a turn failed")
         text = f"Loomweb failed ({type(error).__name__}). The server's log has the details."
-        return Outcome("error", [Notice(text=text, kind="error")])
+        return Outcome("error", [Notice(text=text, kind="error")], tool_may_have_run=True)
 
 
 async def end(turn: Turn, outcome: Outcome) -> None:

@@ -13,6 +13,24 @@ from tests.support.server import of_type, wait_for
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
 SKILL = "---\nname: {}\ndescription: d\n---\nbody"
+# No client can time these moments, so the turn runs beside the server with a host that does.
+ENDED_MIDWAY = """
+import asyncio, uuid
+from loomweb.chat.turns import chat_host, course, presence, transitions, turn
+
+class StoppedAtTheStart(chat_host.ChatHost):
+    async def call_starts(self, request, by):
+        await super().call_starts(request, by)
+        self.watch.end_early("stopped")
+        await asyncio.sleep(0)
+
+class FailingAtTheEnd(chat_host.ChatHost):
+    async def call_ended(self, result, changed):
+        raise RuntimeError
+
+opening = transitions.begin(uuid.UUID("{chat}"), presence.new_token(), "go")
+asyncio.run(course.run(turn.Turn(opening, {host})))
+"""
 
 
 def audit_of(server, chat, *kinds):
@@ -114,6 +132,26 @@ def test_a_call_that_a_crash_cut_off_shows_as_such(start_server, model, root):
     server.start()
     [cut_off] = wait_for(lambda: audit_of(server, chat, "call.cut_off"))
     assert cut_off["started"] == started["id"]
+
+
+@pytest.mark.parametrize(
+    ("host", "kind", "said", "ran"),
+    [
+        ("StoppedAtTheStart", "call.not_run", "not run", False),
+        ("FailingAtTheEnd", "call.cut_off", "outcome unknown", True),
+    ],
+)
+def test_only_a_call_that_never_began_is_recorded_as_not_run(
+    server, open_chat, model, root, host, kind, said, ran
+):
+    chat = open_chat()
+    server.owner.api("PATCH", f"/chats/{chat.id}", mode="auto")
+    model.script(calling("bash", command="touch a"))
+    server.run("shell", "-c", ENDED_MIDWAY.format(chat=chat.id, host=host))
+    started, outcome = audit_of(server, chat, "call.")
+    assert (root / "a").exists() == ran
+    assert (outcome["kind"], outcome["started"]) == (kind, started["id"])
+    assert said in of_type(server.owner.events(chat.id), "tool_result")[0]["text"]
 
 
 def test_a_call_that_cannot_be_audited_does_not_run(start_server, use, root):
