@@ -99,7 +99,9 @@ def outcome_of(kind: str, details: dict[str, Any]) -> str:
         return "not run: the turn ended first"
     status, why = details.get("status"), str(details.get("why") or "")
     said = [why, "" if status is None else f"exit status {status}"]
-    return ", ".join(filter(None, said)) or ("failed" if details.get("failed") else "done")
+    # A command that succeeds with no exit status has become a job.
+    success = "started" if (kind, details.get("tool")) == (kinds.ENDED, "bash") else "done"
+    return ", ".join(filter(None, said)) or ("failed" if details.get("failed") else success)
 
 
 def effects_of(details: dict[str, Any]) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import PHONE, button, press, press_twice, say, second_tab
 from tests.browser.test_every_page import faults_on
+from tests.support.audit import latest_record
 from tests.support.model_server import calling
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -34,6 +35,17 @@ def test_the_panel_shows_output_and_stops_one_job(owner_page, open_chat, use, ro
     expect(other.get_by_title("Jobs")).to_contain_text("1")
     press(page, "Stop job 1")
     expect(other.get_by_title("Jobs").locator(".badge")).to_be_hidden()
+
+
+def test_a_phones_timeline_shows_a_job_as_started_and_then_why_it_ended(
+    server, owner_page, open_chat, use
+):
+    page, chat = owner_page(viewport=PHONE), open_chat()
+    use(chat, "bash", command="sleep 600", background=True)
+    use(chat, "job_stop", job=1)
+    page.goto(f"/admin/turn/{latest_record(server, 'call.started')}/")
+    expect(page.locator("dd .badge")).to_contain_text(["started", "stopped it"])
+    assert faults_on(page) == []
 
 
 def test_redrawn_bars_are_their_last_state_live_and_after_a_reload(page, visit_chat, model):
