@@ -46,6 +46,7 @@ def test_the_composer_shows_the_mode_in_every_tab(server, page, visit_chat, mode
     other.goto(f"/projects/{chat.project}/commands")
     press(other, "Forbid auto mode")
     expect(page.get_by_label("Auto mode")).not_to_be_checked()
+    expect(page.get_by_text("Auto mode is forbidden")).to_be_visible()
 
 
 @pytest.mark.usefixtures("sandboxed")

@@ -30,6 +30,7 @@ watch("state", (state) => {
   byId("about").textContent = about.map((words) => words && ` · ${words}`).join("");
   byId("effort").value = state.effort;
   Object.assign(byId("auto"), { checked: state.mode === "auto", disabled: !state.allows_auto });
+  byId("auto-label").textContent = state.allows_auto ? "Auto mode" : "Auto mode is forbidden";
   byId("auto").parentNode.title = state.allows_auto ? "Writes and sandboxed commands run without asking" : "An admin has forbidden it here";
   byId("read-only-badge").hidden = !state.read_only;
   byId("show-jobs").hidden = !state.last_job;
