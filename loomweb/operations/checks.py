@@ -92,7 +92,8 @@ def check_sandbox() -> Check:
 
 
 def check_limits() -> Check:
-    return Check("ok" if IS_LINUX else "warn", "limits", settings.COMMAND_LIMITS.described())
+    described = settings.COMMAND_LIMITS.described(confined=not launching.why_unavailable())
+    return Check("ok" if IS_LINUX else "warn", "limits", described)
 
 
 def check_git() -> Check:

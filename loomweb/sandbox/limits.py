@@ -60,18 +60,22 @@ class Limits:
         met = [limit for words, limit in hints.items() if IS_LINUX and words.search(output)]
         return [f"it may have met a command's limit of {limit}" for limit in met]
 
-    def described(self) -> str:
+    def described(self, confined: bool = True) -> str:
         """Which limit holds on this machine, and by what means."""
         if not IS_LINUX:
             return "none holds on this system"
         memory = f"{self.memory_mib:,} MiB of memory"
         processes = f"{self.processes:,} processes"
         scratch = f"{self.scratch_mib:,} MiB of scratch space, watched"
+        if not confined:
+            scratch = "no limit on scratch space without a sandbox"
         if cgroups := delegated_cgroup():
             return f"{memory} and {processes}, held by the kernel in {cgroups}; {scratch}"
         allocation = max(2 * self.memory_mib, warden.LEAST_ALLOCATION >> 20)
         ceiling = "only, as root or before Linux 5.14"
-        if kernel_counts_processes():
+        if not confined:
+            ceiling = "only"
+        elif kernel_counts_processes():
             ceiling = f"(the kernel stops at {2 * self.processes:,})"
         return (
             f"{memory}, watched (the kernel stops one process at {allocation:,}); "

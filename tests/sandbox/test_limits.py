@@ -92,3 +92,8 @@ def test_the_limits_are_settings(sandboxed, start_server, use, root):
     chat = server.owner.new_chat(server.owner.register(root))
     assert "limit of 64 MiB of memory" in use(chat, "bash", command=HOLD.format(100, 30))
     assert use(chat, "bash", command="true") == "exit status 0"
+
+
+def test_doctor_claims_no_limit_that_needs_a_missing_sandbox(new_server, tmp_path):
+    said = new_server(PATH=str(tmp_path)).run("doctor", check=False).stdout
+    assert "no limit on scratch space" in said and "the kernel stops at" not in said
