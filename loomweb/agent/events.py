@@ -103,6 +103,15 @@ class ToolResult(Event):
     refused: tuple[str, ...] = ()  # by the proxy
 
 
+class ScopedNotes(Event):
+    """Follows the first result for a file that nested notes or a rule cover."""
+
+    type: Literal["scoped_notes"] = "scoped_notes"
+    path: str
+    text: str  # empty if the model has it already
+    digests: tuple[str, ...]
+
+
 class FileChange(BaseModel):
     model_config = ConfigDict(frozen=True)
 

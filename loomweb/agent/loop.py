@@ -2,6 +2,7 @@
 
 from loomweb.agent.asking import Asking
 from loomweb.agent.calls import run_call
+from loomweb.agent.context.scoped_notes import notes_after
 from loomweb.agent.events import AssistantMessage, Notice, Reason
 from loomweb.agent.host import Host
 from loomweb.agent.progress import (
@@ -49,6 +50,7 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 jobs=host.jobs,
             )
             await run_call(calls[0], tools, workspace, host)
+            await host.emit(*notes_after(calls[0], host.events, workspace))
         elif is_stuck(turn):
             return await give_up(
                 host, "limit", "Stopped: the same call kept failing in the same way."

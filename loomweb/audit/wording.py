@@ -6,6 +6,7 @@ from loomweb.audit import kinds
 
 LABELS = {
     "skill_dirs": "skill folders",
+    "sources": "added sources",
     "by_admin": "as an admin",
     "user": "about",
     "allows_auto": "auto mode allowed",

@@ -34,6 +34,7 @@ from loomweb.server import prepared
 from loomweb.trust.access import project_for, role_of
 from loomweb.trust.actions import allowances
 from loomweb.trust.checkouts import forget_checkout, remember_checkout
+from loomweb.trust.discovery import discover
 from loomweb.trust.models import Role
 
 TITLE_LENGTH = 200
@@ -44,6 +45,7 @@ LEVELS = ", ".join([DEFAULT_EFFORT, *EFFORTS])
 
 def create_chat(user: User, project_id: int, checkout: bool = False) -> Chat:
     chat = Chat(project=project_for(user, project_id, Role.MEMBER), author=user)
+    discover(chat.project)
     with saving(chat, checkouts.new_checkout(chat) if checkout else nullcontext()):
         chat.save(force_insert=True)
     return chat

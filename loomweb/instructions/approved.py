@@ -5,7 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from loomweb.instructions.items import Item, Notes, Skill
+from loomweb.instructions.items import File, Item, Notes, Skill
+
+Reason = Literal["untrusted", "changed", "barred"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,13 @@ class Withheld:
 
     kind: str
     path: str
-    reason: Literal["untrusted", "changed", "barred"]
+    reason: Reason
+    source: str = ""
+    origin: str = ""  # the real path of its first file
+
+    @classmethod
+    def of(cls, item: Item, reason: Reason) -> "Withheld":
+        return cls(item.kind, item.path, reason, item.source, item.files[0].origin)
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class Instructions:
     followed: bool = False  # edits load unread
     held: int = 0  # how many do not, since they changed while a command ran
     switched_off: frozenset[str] = frozenset()  # skills, by name
+    source_names: tuple[str, ...] = ()  # as in `Offer`
 
     @property
     def user_notes(self) -> Notes | None:
@@ -43,7 +52,28 @@ class Instructions:
 
     @property
     def project_notes(self) -> Notes | None:
-        return next((item for item in self.project if isinstance(item, Notes)), None)
+        return next((notes for notes in self.all_notes if notes.source == "notes"), None)
+
+    @cached_property
+    def all_notes(self) -> list[Notes]:
+        """The project's."""
+        return [item for item in self.project if isinstance(item, Notes)]
+
+    @cached_property
+    def withheld_origins(self) -> frozenset[str]:
+        return frozenset(item.origin for item in self.withheld if item.kind == "notes")
+
+    def files_of(self, item: Item) -> list[File]:
+        """An import does not bring in notes that are withheld as an item of their own."""
+        first, *others = item.files
+        barred = self.withheld_origins if isinstance(item, Notes) else ()
+        return [first, *(file for file in others if file.origin not in barred)]
+
+    def texts_of(self, notes: Notes) -> dict[str, str]:
+        """By path."""
+        allowed = {file.path for file in self.files_of(notes)}
+        texts = zip(notes.files, (notes.body, *notes.imported), strict=True)
+        return {file.path: text for file, text in texts if text and file.path in allowed}
 
     @property
     def cause(self) -> str:
@@ -77,6 +107,7 @@ class Instructions:
             project=tuple(item for item in self.project if item.path in loading),
             withheld=(*(item for item in self.withheld if item.path in loading), *now.withheld),
             sources=tuple(sorted({*self.sources, *now.sources})),
+            source_names=tuple(sorted({*self.source_names, *now.source_names})),
             problems=now.problems,
             held=now.held,
         )
@@ -89,6 +120,6 @@ class Instructions:
         return replace(
             self,
             project=tuple(item for item in self.project if item.digest in approved),
-            withheld=self.withheld + tuple(Withheld(i.kind, i.path, "untrusted") for i in dropped),
+            withheld=self.withheld + tuple(Withheld.of(i, "untrusted") for i in dropped),
             approved=self.approved & approved,
         )

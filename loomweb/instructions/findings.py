@@ -8,7 +8,7 @@ from typing import Literal
 
 from loomweb.base.text import decode, is_binary
 from loomweb.instructions.hidden import comments, hidden_characters, made_visible, spelt_out
-from loomweb.instructions.items import File, Item, Skill
+from loomweb.instructions.items import File, Item, Notes, Skill
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import read_skill_file
 
@@ -40,6 +40,8 @@ class Finding:
 
 def findings_in(item: Item, global_names: Collection[str] = ()) -> list[Finding]:
     found = list(about_the_skill(item, global_names)) if isinstance(item, Skill) else []
+    for why in item.unimported[:LISTED] if isinstance(item, Notes) else ():
+        found.append(Finding("form", f"not imported: {made_visible(why)}", item.path))
     if item.cut:
         message = f"the model gets only the first {BODY_BYTES // 1024} KiB of this text"
         found.append(Finding("form", message, item.files[0].path))
@@ -81,7 +83,7 @@ def about_the_file(file: File, is_main: bool) -> Iterator[Finding]:
         for start, end in hidden_characters(text)
     )
     yield from placed("hidden", hidden, file.path, text)
-    if file.path.lower().endswith((".md", ".mdx", ".markdown")):
+    if file.path.lower().endswith((".md", ".mdc", ".mdx", ".markdown")):
         message = "an HTML comment, which rendered Markdown hides"
         yield from placed(
             "comment", ((start, message) for start, _ in comments(text)), file.path, text

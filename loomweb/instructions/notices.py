@@ -5,6 +5,7 @@ from collections import Counter
 from loomweb.base.wording import counted
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.reading import BODY_BYTES
+from loomweb.instructions.sources.catalog import ADDABLE, how_many, summary_of
 
 REASONS = {
     "untrusted": "this directory is not trusted",
@@ -17,8 +18,11 @@ def context_line(instructions: Instructions) -> str:
     parts = ["user AGENTS.md"] if instructions.user_notes else []
     if instructions.project_notes:
         parts.append("project AGENTS.md (trusted)")
-    elif any(item.kind == "notes" for item in instructions.withheld):
+    elif any(item.source == "notes" for item in instructions.withheld):
         parts.append("project AGENTS.md (not loaded — untrusted)")
+    added = [item for item in instructions.project if item.source in ADDABLE]
+    if named := [item for item in added if item.kind != "skill"]:
+        parts.append(f"{summary_of(named)} (trusted)")
     sources = Counter(map(instructions.source, instructions.skills.values()))
     parts.append(f"skills: {sources['global']} global, {sources['project']} repo")
     return "context: " + " · ".join(parts)
@@ -27,11 +31,17 @@ def context_line(instructions: Instructions) -> str:
 def warnings_for(instructions: Instructions) -> list[str]:
     warnings = []
     skills: Counter[tuple[str, str]] = Counter()
+    others: Counter[tuple[str, str]] = Counter()
     for item in instructions.withheld:
-        if item.kind == "notes":
-            warnings.append(f"AGENTS.md was not loaded: {REASONS[item.reason]}")
+        if item.source != "skills":
+            others["mcp_tools" if item.kind == "mcp_tools" else item.source, item.reason] += 1
         else:
             skills[folder_of(item.path, instructions.skill_dirs), item.reason] += 1
+    for (source, reason), count in others.items():
+        these = (
+            counted(count, "MCP tool list") if source == "mcp_tools" else how_many(count, source)
+        )
+        warnings.append(f"{these} {'was' if count == 1 else 'were'} not loaded: {REASONS[reason]}")
     for (folder, reason), count in sorted(skills.items()):
         these = f"1 skill in {folder} was" if count == 1 else f"{count} skills in {folder} were"
         warnings.append(f"{these} not loaded: {REASONS[reason]}")
@@ -47,6 +57,9 @@ def warnings_for(instructions: Instructions) -> list[str]:
         if notes and notes.cut:
             whose = "your" if notes is instructions.user_notes else "the project's"
             warnings.append(f"{whose} AGENTS.md was cut at {BODY_BYTES // 1024} KiB")
+    for notes in instructions.all_notes:
+        if notes.cut and notes is not instructions.project_notes:
+            warnings.append(f"{notes.path} was cut at {BODY_BYTES // 1024} KiB")
     return warnings
 
 

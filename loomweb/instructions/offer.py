@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
 
+from loomweb.instructions.assembly import offer_from
 from loomweb.instructions.disk import DiskRecord
 from loomweb.instructions.items import Offer, Problem
-from loomweb.instructions.reading import Reading, digest_of
+from loomweb.instructions.reading import Choices, Reading, digest_of
+from loomweb.instructions.sources.catalog import ALWAYS_READ, SOURCES
 
 CACHED_BYTES = 256 * 1024 * 1024
 CACHED_OFFERS = 256
@@ -17,21 +19,28 @@ recent: OrderedDict[object, tuple[DiskRecord, Offer, int]] = OrderedDict()
 lock = Lock()
 
 
-def read_offer(root: Path, skill_dirs: Sequence[str], private: Sequence[Path] = ()) -> Offer:
+def read_offer(
+    root: Path,
+    skill_dirs: Sequence[str],
+    private: Sequence[Path] = (),
+    sources: Sequence[str] = (),
+    nested: Sequence[str] = (),
+) -> Offer:
     """`private` folders are no part of the project, even if they lie inside it."""
     if error := why_unusable(root):
-        sources = tuple(root / source for source in ("AGENTS.md", *skill_dirs))
-        return Offer(root, digest_of(), (), (Problem(".", error),), sources)
+        places = tuple(root / place for place in ("AGENTS.md", *skill_dirs))
+        return Offer(root, digest_of(), (), (Problem(".", error),), places)
 
     def in_project(path: Path) -> bool:
         return path.is_relative_to(root) and not any(map(path.is_relative_to, private))
 
-    return remembered((root, *skill_dirs, *private), root, skill_dirs, in_project)
+    choices = Choices(tuple(skill_dirs), tuple(sources), tuple(nested))
+    return remembered((root, choices, *private), root, choices, in_project)
 
 
 def read_own(home: Path) -> Offer:
     """The user's own instructions, whose links may lead anywhere."""
-    return remembered(home, home, ["skills"], lambda path: True)
+    return remembered(home, home, Choices(("skills",)), lambda path: True)
 
 
 def why_unusable(root: Path) -> str:
@@ -44,16 +53,17 @@ def why_unusable(root: Path) -> str:
     return ""
 
 
-def remembered(
-    key: object, root: Path, skill_dirs: Sequence[str], allowed: Callable[[Path], bool]
-) -> Offer:
+def remembered(key: object, root: Path, choices: Choices, allowed: Callable[[Path], bool]) -> Offer:
     with lock:
         if known := recent.get(key):
             recent.move_to_end(key)
     if known and known[0].still_holds():
         return known[1]
-    reading = Reading(root, DiskRecord(allowed))
-    offer = reading.offer(skill_dirs)
+    reading = Reading(root, DiskRecord(allowed), choices)
+    for name, source in SOURCES.items():
+        if name in ALWAYS_READ or name in choices.sources:
+            reading.take(source)
+    offer = offer_from(reading)
     with lock:
         recent[key] = reading.disk, offer, reading.size
         size = sum(size for _, _, size in recent.values())

@@ -62,7 +62,7 @@ def as_json(offer: Offer, findings: dict[str, list[Finding]], others: list[Skill
     report = {
         "digest": offer.digest,
         "items": [described(item, findings[item.path]) for item in offer.items],
-        "problems": list(map(asdict, offer.problems)),
+        "problems": [{"path": each.path, "message": each.message} for each in offer.problems],
         "other_skill_dirs": list(map(asdict, others)),
     }
     return json.dumps(report, indent=2)

@@ -20,6 +20,18 @@ class Prefixes:
         return is_inside and not f"{path}/".startswith(self.exceptions)
 
 
+class SourcePaths(Prefixes):
+    """It also covers each file under `root` with one of the lower-case `names`."""
+
+    def __init__(self, folders: tuple[Path, ...], root: Path, names: tuple[str, ...]) -> None:
+        super().__init__(folders)
+        self.root, self.endings = Prefixes((root,)), tuple(f"/{name}" for name in names)
+
+    def cover(self, path: Path | str) -> bool:
+        is_named = self.endings and str(path).casefold().endswith(self.endings)
+        return bool(is_named and self.root.cover(path)) or super().cover(path)
+
+
 @dataclass(frozen=True)
 class Reach:
     """The paths that a chat's tools may and may not touch. All are absolute and real."""

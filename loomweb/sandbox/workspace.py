@@ -18,7 +18,7 @@ from loomweb.instructions.items import File, Item, Skill
 from loomweb.sandbox.git_files import GitFiles
 from loomweb.sandbox.jobs import Jobs
 from loomweb.sandbox.reach import Prefixes as Prefixes
-from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.reach import Reach, SourcePaths
 
 LARGEST_FILE = 32 * 1024 * 1024
 COMPARED = 5000  # names in a folder, in search of a close one
@@ -83,7 +83,8 @@ class Workspace:
 
     @cached_property
     def protected(self) -> Prefixes:
-        return Prefixes((*self.source_paths, *self.git_paths))
+        paths = (*self.source_paths, *self.git_paths)
+        return SourcePaths(paths, self.root, self.instructions.source_names)
 
     @property
     def readable_folders(self) -> tuple[Path, ...]:
@@ -93,7 +94,8 @@ class Workspace:
     @cached_property
     def sources(self) -> Prefixes:
         """The paths that the trust gate covers, except the root itself, if a source links to it."""
-        return Prefixes(tuple(path for path in self.instructions.sources if path != self.root))
+        paths = tuple(path for path in self.instructions.sources if path != self.root)
+        return SourcePaths(paths, self.root, self.instructions.source_names)
 
     @cached_property
     def private(self) -> Prefixes:
@@ -109,7 +111,13 @@ class Workspace:
                 digests = (item.digest,) if item.digest in instructions.digests else ()
                 names = {item.name} if isinstance(item, Skill) else set()
                 skills = tuple(names - instructions.switched_off)
-                served |= {Path(base or "", f.path): Served(f, digests, skills) for f in item.files}
+                for file in instructions.files_of(item):
+                    inside = file.path.removeprefix(item.path)
+                    copies = (copy + inside for copy in item.copies)
+                    for path in (Path(base or "", name) for name in (file.path, *copies)):
+                        # A file that is imported is still its own item's.
+                        if path not in served or inside != file.path:
+                            served[path] = Served(file, digests, skills)
         return served
 
     @cached_property
@@ -175,7 +183,7 @@ class Workspace:
         if served := self.manifest.get(self.absolute(typed)):
             return served
         path = self.readable(typed)
-        if not self.sources.cover(path):
+        if not (self.sources.cover(path) or self.is_named_a_source(typed)):
             try:
                 return Served(File(typed, content_of(path)), ())
             except FileNotFoundError as error:
@@ -185,6 +193,11 @@ class Workspace:
         if served := self.linked_manifest.get(path):
             return served
         raise ToolError(f"cannot read {typed}: {UNAPPROVED}")
+
+    def is_named_a_source(self, typed: str) -> bool:
+        """Such as a nested AGENTS.md that is a link, and has not been found yet."""
+        path = self.absolute(typed)
+        return path.name.casefold() in self.instructions.source_names and self.sources.cover(path)
 
     def may_show(self, path: Path, content: bytes) -> bool:
         """Whether what is on disk at a real path may appear in a diff."""

@@ -13,7 +13,7 @@ from loomweb.sandbox.command_rules import Effect
 from loomweb.trust import checkouts
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
 from loomweb.trust.actions import allowances, cloning, decisions, moving, projects, rules, updating
-from loomweb.trust.mirror import Assessment, assess
+from loomweb.trust.mirror import Assessment, assess, assess_anew
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
@@ -33,6 +33,7 @@ class ProjectOut(Schema):
     state: TrustState
     required_approvals: int
     skill_dirs: list[str]
+    sources: list[str]
     remote: str
     allowed_hosts: list[str]
     command_rules: list[CommandRule]
@@ -41,7 +42,7 @@ class ProjectOut(Schema):
 
 
 class ItemOut(Schema):
-    kind: Literal["notes", "skill"]
+    kind: Literal["notes", "skill", "mcp", "mcp_tools"]
     path: str
     digest: str
     name: str | None = None
@@ -99,6 +100,7 @@ class UpdateOut(ProjectOut):
 class SettingsIn(Schema):
     required_approvals: int | None = None
     skill_dirs: list[str] | None = None
+    sources: list[str] | None = None
     allowed_hosts: list[str] | None = None
     command_rules: list[CommandRule] | None = None
     allows_auto: bool | None = None
@@ -146,7 +148,7 @@ def presented(assessment: Assessment) -> ProjectOut:
 
 
 def seen(request: HttpRequest, project_id: int) -> Assessment:
-    return assess(project_for(person(request), project_id).pk)
+    return assess_anew(project_for(person(request), project_id).pk)
 
 
 @router.get("/projects", response=list[ProjectOut])
@@ -176,7 +178,9 @@ def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> P
     typed = body.command_rules
     command_rules = None if typed is None else [(rule.command, rule.effect) for rule in typed]
     values = allowances.checked(user, body.allowed_hosts, command_rules, body.allows_auto)
-    projects.configure(user, project_id, body.required_approvals, body.skill_dirs)
+    projects.configure(
+        user, project_id, body.required_approvals, body.skill_dirs, sources=body.sources
+    )
     allowances.replace(user, project_id, values)
     return presented(assess(project_id))
 
@@ -197,7 +201,7 @@ def set_remote(request: HttpRequest, project_id: int, body: RemoteIn) -> Project
 def update_project(request: HttpRequest, project_id: int) -> UpdateOut:
     """Fast-forwards the project to its remote's branch, and answers when it has."""
     detail = updating.update(person(request), project_id)
-    return UpdateOut(**presented(assess(project_id)).model_dump(), detail=detail)
+    return UpdateOut(**presented(assess_anew(project_id)).model_dump(), detail=detail)
 
 
 @router.delete("/projects/{int:project_id}", response={204: None})

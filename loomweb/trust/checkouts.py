@@ -9,14 +9,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from loomweb.base.errors import NotAllowed
-from loomweb.instructions.offer import read_offer
 from loomweb.server.prepared import prepared
 from loomweb.trust import mirror
 from loomweb.trust.access import may_manage
+from loomweb.trust.discovery import discover_in
 from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import CheckoutRoot, Project
+from loomweb.trust.offers import offer_of, offer_of_copy
 from loomweb.trust.signals import announce
-from loomweb.trust.tally import offer_of, policy_of, tally_of
+from loomweb.trust.tally import policy_of, tally_of
 
 
 @prepared
@@ -27,7 +28,7 @@ def checkout_of(chat: str) -> QuerySet[CheckoutRoot]:
 def remember_checkout(project: Project, author: User, chat: str, folder: str, branch: str) -> None:
     """Call it in the transaction that saves the chat."""
     project.checkouts.create(author=author, chat=chat, folder=folder, branch=branch)
-    transaction.on_commit(lambda: look_at(chat), robust=True)
+    transaction.on_commit(lambda: look_at(chat, anew=True), robust=True)
 
 
 def forget_checkout(chat: str) -> None:
@@ -53,7 +54,7 @@ def checkout_for(user: User, project: Project, chat: str) -> CheckoutRoot | None
 def in_copy(of_project: Assessment, root: Path) -> Assessment:
     """What a copy of the project offers, under the project's approvals and rules."""
     project = of_project.project
-    offer = read_offer(root, project.skill_dirs)
+    offer = offer_of_copy(project, root)
     tally = tally_of(project, policy=of_project.tally.policy.over_copy(offer))
     return replace(of_project, offer=offer, tally=tally.emptied() if of_project.error else tally)
 
@@ -67,8 +68,10 @@ def assess(of_project: Assessment, checkout: CheckoutRoot) -> Assessment:
 
 def as_seen_by(user: User, of_project: Assessment, chat: str) -> Assessment:
     """What the chat's own root offers."""
-    checkout = checkout_for(user, of_project.project, chat)
-    return assess(of_project, checkout) if checkout else of_project
+    if (checkout := checkout_for(user, of_project.project, chat)) is None:
+        return of_project
+    discover_in(checkout)
+    return assess(of_project, checkout)
 
 
 def save(checkout: CheckoutRoot, found: Assessment, of_project: Assessment) -> bool:
@@ -88,8 +91,11 @@ def save(checkout: CheckoutRoot, found: Assessment, of_project: Assessment) -> b
     return bool(changes)
 
 
-def look_at(chat: str) -> None:
+def look_at(chat: str, anew: bool = False) -> None:
+    """`anew` may walk the tree."""
     for checkout in checkout_of(chat):
+        if anew:
+            discover_in(checkout)
         assess(mirror.assess(checkout.project_id), checkout)
 
 

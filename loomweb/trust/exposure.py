@@ -61,7 +61,8 @@ def hold_changes(project: Project, offer: Offer) -> None:
     standing = tally_of(project, policy=policy_of(project, offer)).standing
     earlier = set.intersection(*(set(c.unapproved.get(str(project.pk), ())) for c in commands))
     known = standing | earlier
-    paths = {item.path for item in offer.items if item.digest not in known}
+    changed = (item for item in offer.items if item.digest not in known)
+    paths = {path for item in changed for path in (item.path, *item.copies)}
     # What cannot be read has no digest to compare, and may become readable later.
     paths |= {problem.path for problem in offer.problems}
     new = paths.difference(held_paths(project.pk))

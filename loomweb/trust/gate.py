@@ -7,10 +7,11 @@ from django.db.models import QuerySet
 
 from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.items import Item
-from loomweb.instructions.offer import read_offer, read_own, why_unusable
+from loomweb.instructions.offer import read_own, why_unusable
 from loomweb.server.prepared import prepared
 from loomweb.trust import checkouts, mirror
 from loomweb.trust.models import Approval
+from loomweb.trust.offers import offer_of_copy
 from loomweb.trust.tally import Tally, policy_of, tally_of
 
 
@@ -39,6 +40,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         withheld=tuple(withheld(item, tally) for item in unapproved),
         approved=tally.standing,
         sources=offer.sources,
+        source_names=offer.source_names,
         own_sources=own.sources if own else (),
         skill_dirs=tuple(project.skill_dirs),
         problems=0 if error else len(offer.problems),
@@ -59,8 +61,8 @@ def at_root(of_project: mirror.Assessment, chat: str, root: Path) -> mirror.Asse
 
 def withheld(item: Item, tally: Tally) -> Withheld:
     if (rule := tally.policy.item_rule(item.path)) and rule.bars:
-        return Withheld(item.kind, item.path, "barred")
-    return Withheld(item.kind, item.path, "changed" if item.path in tally.latest else "untrusted")
+        return Withheld.of(item, "barred")
+    return Withheld.of(item, "changed" if item.path in tally.latest else "untrusted")
 
 
 def standing(project_id: int, chat: str, root: Path | None = None) -> frozenset[str]:
@@ -73,5 +75,5 @@ def standing(project_id: int, chat: str, root: Path | None = None) -> frozenset[
         project = mirror.assess(project_id).project
     policy = policy_of(project)
     if root and policy.inner_rules:
-        policy = policy.over_copy(read_offer(root, project.skill_dirs))
+        policy = policy.over_copy(offer_of_copy(project, root))
     return tally_of(project, chat, policy).standing

@@ -16,10 +16,12 @@ from django.utils import timezone
 
 from loomweb.base.errors import NotFound
 from loomweb.instructions.items import Item, Offer
+from loomweb.instructions.sources.catalog import ALWAYS_READ
 from loomweb.server import prepared
 from loomweb.server.database import one_writer
 from loomweb.trust import exposure, ledger, store
 from loomweb.trust.access import project_with_id
+from loomweb.trust.discovery import discover
 from loomweb.trust.models import (
     Caveat,
     CheckoutRoot,
@@ -29,8 +31,9 @@ from loomweb.trust.models import (
     RunningCommand,
     TrustState,
 )
+from loomweb.trust.offers import offer_of
 from loomweb.trust.signals import announce
-from loomweb.trust.tally import Policy, Tally, chat_votes, offer_of, policy_of, tally_of
+from loomweb.trust.tally import Policy, Tally, chat_votes, policy_of, tally_of
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,12 @@ def assess(project_id: int) -> Assessment:
     return look_at(project)
 
 
+def assess_anew(project_id: int) -> Assessment:
+    """For a person who looks at the project or decides. It may walk the tree."""
+    discover(current(project_id))
+    return assess(project_id)
+
+
 def look_at(project: Project) -> Assessment:
     offer = offer_of(project)
     tally = tally_of(project, policy=policy_of(project, offer))
@@ -158,7 +167,9 @@ def close(command: RunningCommand) -> None:
     found = []
     for project_id in exposure.projects_touching(command.folder):
         with suppress(NotFound):
-            found.append(look_at(current(project_id)))
+            if (project := current(project_id)).follower_id:
+                discover(project)  # or a file that the command made would later load unread
+            found.append(look_at(project))
     # Under the lock, so that a change which has read the directory still finds the command.
     with store.locked(), one_writer():
         for assessment in found:
@@ -181,7 +192,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
     """Every change to a project happens in here. `repair` rebuilds an unreadable store."""
     with store.locked():
         project = current(project_id)
-        change, skill_dirs = Change(project, offer_of(project)), project.skill_dirs
+        change, read = Change(project, offer_of(project)), (project.skill_dirs, project.sources)
         entry, error = stored_entry(project)
         before = SavedAssessment.saved(project)
         with transaction.atomic():
@@ -191,7 +202,7 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
                 import_edit(project, change.offer, entry)
             project.mirrored = entry
             yield change
-            if project.skill_dirs != skill_dirs:
+            if (project.skill_dirs, project.sources) != read:
                 change.offer = offer_of(project)
             if change.offer is not offer:
                 exposure.hold_changes(project, change.offer)
@@ -205,8 +216,10 @@ def changing(project_id: int, repair: bool = False, by_a_person: bool = True) ->
 
 
 def may_load_unread(project: Project, policy: Policy, offer: Offer) -> list[Item]:
+    """Never an MCP server: it runs code, and its words come from no file that a person edits."""
     held = set(exposure.held_paths(project.pk))
     items = [i for i in offer.items if policy.one_decides(i.path) and i.path not in held]
+    items = [item for item in items if item.source != "mcp"]
     return ledger.not_withdrawn(project, items)
 
 
@@ -220,7 +233,8 @@ def import_edit(project: Project, offer: Offer, entry: str) -> None:
         return
     about: dict[str, Any] = {"actor": store.NAME, "offer_digest": offer.digest}
     if verdict:
-        items = may_load_unread(project, policy, offer)
+        # The terminal loom shows no other source before it asks.
+        items = [i for i in may_load_unread(project, policy, offer) if i.source in ALWAYS_READ]
         project.refused = False
         ledger.write_down(
             project, Choice.ALWAYS, ledger.versions(items), source=Decision.Source.STORE, **about
@@ -270,9 +284,9 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         setattr(project, name, value)
     if not project.waiting:
         project.requests.all().delete()
-    # Allowances are edited without the store's lock, so this copy of them may be stale.
+    # Some are edited without the store's lock, so this copy of them may be stale.
     fields = {field.name for field in Project._meta.concrete_fields}
-    project.save(update_fields=fields - {"id", *Project.ALLOWANCES})
+    project.save(update_fields=fields - {"id", "nested_notes", *Project.ALLOWANCES})
     return tally
 
 

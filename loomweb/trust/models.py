@@ -60,6 +60,8 @@ class Project(models.Model):
     path = models.CharField(max_length=2000, unique=True)  # absolute and real
     name = models.CharField(max_length=255)
     skill_dirs = models.JSONField(default=default_skill_dirs)
+    sources = models.JSONField(default=list, blank=True)  # added to those that are always read
+    nested_notes = models.JSONField(default=list, blank=True)  # paths, as `discovery` last found
     required_approvals = models.PositiveSmallIntegerField(default=1)  # a path rule can raise it
     remote = models.CharField(max_length=2100, blank=True, default="")  # a URL, with no password
     refused = models.BooleanField(default=False)  # the decision `never`
@@ -257,6 +259,7 @@ class CheckoutRoot(models.Model):
     chat = models.CharField(max_length=36, unique=True)
     folder = models.TextField()  # under $LOOMWEB_DATA
     branch = models.TextField()
+    nested_notes = models.JSONField(default=list, blank=True)  # as in `Project`
 
     # The last assessment, for the inbox. The gate ignores it.
     offer_digest = models.CharField(max_length=64, blank=True)

@@ -10,12 +10,11 @@ from django.conf import settings
 from django.db.models import Max, Q, QuerySet
 
 from loomweb.instructions.items import Item, Offer
-from loomweb.instructions.offer import read_offer
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
 from loomweb.trust.models import Approval, PathRule, Project, Role, TrustState
-from loomweb.trust.places import server_folders
+from loomweb.trust.offers import offer_of
 
 
 @prepared
@@ -38,10 +37,6 @@ def live_chat_approvals(project_id: int) -> QuerySet[Any, tuple[Any, ...]]:
         .annotate(at_id=Max("id"))
         .order_by("at_id")
     )
-
-
-def offer_of(project: Project) -> Offer:
-    return read_offer(project.root, project.skill_dirs, server_folders())
 
 
 def rule_for(path: str) -> PathRule | None:

@@ -8,6 +8,7 @@ from loomweb.agent.events import (
     Event,
     Notice,
     Redone,
+    ScopedNotes,
     Summary,
     ToolCall,
     ToolResult,
@@ -56,6 +57,9 @@ def plain_messages(
             messages.append(replace(reply, calls=(*reply.calls, call)))
         elif type(event) is ToolResult:
             messages.append(Message("tool", text_of(event, approved), answers=calls[event.call]))
+        elif type(event) is ScopedNotes and event.text and messages:
+            text = event.text if approved.issuperset(event.digests) else WITHDRAWN
+            messages.append(replace(last := messages.pop(), text=f"{last.text}\n\n{text}"))
         elif type(event) is Undone and event.restored != 0:
             messages.append(Message("user", UNDONE))
         elif type(event) is Redone:

@@ -32,7 +32,14 @@ PASSED_ON = (
     "link",
 )
 UNSEEN = {"usage", "cleared"}
-PART_OF_A_CALL = {"tool_call", "permission_request", "permission_answer", "tool_result", "usage"}
+PART_OF_A_CALL = {
+    "tool_call",
+    "permission_request",
+    "permission_answer",
+    "tool_result",
+    "scoped_notes",
+    "usage",
+}
 TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job")
 SHORT_LINES, SHORT_CHARACTERS = 4, 200  # a command that is taken in at a glance
 A_JOB_STARTED = re.compile(rf"job \d+{re.escape(JOB_STARTED)}")

@@ -14,6 +14,7 @@ from loomweb.base.text import storable
 from loomweb.instructions.items import Item, Offer
 from loomweb.trust import checkouts, ledger
 from loomweb.trust.access import project_for, require_manager
+from loomweb.trust.discovery import discover
 from loomweb.trust.mirror import Assessment, assess, changing
 from loomweb.trust.models import CheckoutRoot, Choice, Decision, Omission, Project, Role
 from loomweb.trust.signals import announce, chat_named
@@ -54,7 +55,7 @@ def decide(
 
     `seen` is the id of the history's last line at that time. The offer may be a checkout's.
     """
-    project_for(user, project_id, Role.APPROVER)
+    discover(project_for(user, project_id, Role.APPROVER))
     about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer

@@ -14,8 +14,9 @@ from loomweb.trust.actions.projects import require_free
 from loomweb.trust.actions.rules import save_rule
 from loomweb.trust.mirror import Assessment, Change, assess, changing, import_edit, stored_entry
 from loomweb.trust.models import Decision, PathRule, Project
+from loomweb.trust.offers import offer_of
 from loomweb.trust.places import project_path
-from loomweb.trust.tally import offer_of, policy_of, rule_for
+from loomweb.trust.tally import policy_of, rule_for
 
 
 def move(user: User, project_id: int, typed: str) -> Assessment:

@@ -13,9 +13,10 @@ from loomweb.audit.models import Record
 from loomweb.audit.roles import is_auditor
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound
 from loomweb.base.paths import typed_skill_dir
+from loomweb.instructions.sources.catalog import checked_sources
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
-from loomweb.trust.mirror import Assessment, assess, changing
+from loomweb.trust.mirror import Assessment, assess_anew, changing
 from loomweb.trust.models import Decision, Project, Role
 from loomweb.trust.places import project_path, relays_of
 from loomweb.trust.signals import announce
@@ -41,7 +42,7 @@ def register(user: User, typed: str) -> Assessment:
         project = Project.objects.filter(path=str(path)).first() or added(user, path)
     if not projects_of(user).filter(pk=project.pk).exists():
         raise NotAllowed(f"{path} is someone else's project: ask one of its approvers to add you")
-    return assess(project.pk)
+    return assess_anew(project.pk)
 
 
 def added(user: User, path: Path, remote: str = "") -> Project:
@@ -124,6 +125,7 @@ def configure(
     required_approvals: int | None = None,
     skill_dirs: Sequence[str] | None = None,
     seen: Mapping[str, object] | None = None,
+    sources: Sequence[str] | None = None,
 ) -> Assessment:
     """`seen` has the settings as the person saw them. One that differs now is not overwritten."""
     require_manager(user, project_for(user, project_id))
@@ -136,6 +138,8 @@ def configure(
         wanted["required_approvals"] = required_approvals
     if skill_dirs is not None:
         wanted["skill_dirs"] = checked_skill_dirs(skill_dirs)
+    if sources is not None:
+        wanted["sources"] = checked_sources(sources)
     with changing(project_id) as change:
         project = change.project
         now = settings_of(project)
@@ -144,15 +148,21 @@ def configure(
         if required_approvals is not None and required_approvals < project.required_approvals:
             require_admin(user, "lower the number of approvals")
         change_settings(user, project, wanted)
-    return change.assessment
+    return assess_anew(project_id)
 
 
-def add_skill_dirs(user: User, project_id: int, folders: Sequence[str]) -> Assessment:
+def add_skill_dirs(
+    user: User, project_id: int, folders: Sequence[str], sources: Sequence[str] = ()
+) -> Assessment:
     require_manager(user, project_for(user, project_id))
     with changing(project_id) as change:
-        together = checked_skill_dirs([*change.project.skill_dirs, *folders])
-        change_settings(user, change.project, {"skill_dirs": together})
-    return change.assessment
+        project = change.project
+        together = {
+            "skill_dirs": checked_skill_dirs([*project.skill_dirs, *folders]),
+            "sources": checked_sources([*project.sources, *sources]),
+        }
+        change_settings(user, project, together)
+    return assess_anew(project_id)
 
 
 def checked_skill_dirs(typed: Sequence[str]) -> list[str]:
@@ -162,7 +172,9 @@ def checked_skill_dirs(typed: Sequence[str]) -> list[str]:
 
 
 def settings_of(project: Project) -> dict[str, object]:
-    return {"required_approvals": project.required_approvals, "skill_dirs": project.skill_dirs}
+    return {
+        name: getattr(project, name) for name in ("required_approvals", "skill_dirs", "sources")
+    }
 
 
 def change_settings(user: User, project: Project, wanted: Mapping[str, object]) -> None:

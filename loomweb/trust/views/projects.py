@@ -32,7 +32,7 @@ from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
-from loomweb.trust.mirror import Assessment, assess
+from loomweb.trust.mirror import Assessment, assess, assess_anew
 from loomweb.trust.models import Project, Role
 from loomweb.trust.places import server_folders
 
@@ -87,7 +87,7 @@ def project_page(
     request: HttpRequest, project_id: int, status: int = 200, **forms: Any
 ) -> HttpResponse:
     user = person(request)
-    assessment = assess(project_for(user, project_id).pk)
+    assessment = assess_anew(project_for(user, project_id).pk)
     project = assessment.project
     members = project.memberships.select_related("user").annotate(
         is_auditor=Count("user__groups", filter=Q(user__groups__name=AUDITOR_GROUP))
@@ -122,7 +122,7 @@ def configure(request: HttpRequest, project_id: int) -> HttpResponse:
         return project_page(request, project_id, settings_form=form)
     messages.success(request, "The settings are saved.")
     for name, value in actions.settings_of(project).items():
-        if name not in edited and value != form.cleaned_data[name]:
+        if name not in edited and value != form.cleaned_data.get(name, value):
             label = form[name].label
             messages.info(request, f"{label} changed while your page was open. That change stays.")
     return redirect(project)

@@ -22,7 +22,7 @@ from loomweb.trust.access import history_start, project_for, projects_of, role_o
 from loomweb.trust.actions import decisions
 from loomweb.trust.choices import choices_for, outcome_of, wording_for
 from loomweb.trust.forms import DecisionForm
-from loomweb.trust.mirror import Assessment, assess, stored_entry
+from loomweb.trust.mirror import Assessment, assess, assess_anew, stored_entry
 from loomweb.trust.models import Choice, Decision, Project, Role
 from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
 from loomweb.trust.ticks import Tick, ticks_for
@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 
 def assessment_for(request: HttpRequest, project_id: int) -> Assessment:
-    return assess(project_for(person(request), project_id).pk)
+    return assess_anew(project_for(person(request), project_id).pk)
 
 
 def under_review(request: HttpRequest, project_id: int) -> Assessment:

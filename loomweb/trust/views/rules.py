@@ -17,7 +17,7 @@ from loomweb.trust.actions import rules as actions
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over
 from loomweb.trust.forms import RuleForm
 from loomweb.trust.models import PathRule, Project
-from loomweb.trust.tally import offer_of
+from loomweb.trust.offers import offer_of
 
 
 @dataclass

@@ -1,0 +1,109 @@
+"""Each folder with a SKILL.md, in the project's skill folders."""
+
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from loomweb.base.text import cut
+from loomweb.instructions import reading as limits
+from loomweb.instructions.disk import Unusable
+from loomweb.instructions.items import File, Skill
+from loomweb.instructions.reading import (
+    BODY_BYTES,
+    FOLDER_DEPTH,
+    IGNORED,
+    OfferTooLarge,
+    Place,
+    Reading,
+    Source,
+    item_digest,
+    reason,
+)
+from loomweb.instructions.skill_file import read_skill_file
+
+
+def read(reading: Reading) -> Iterator[Skill]:
+    entered, count = set[Path](), 0  # by real path: a folder reached by two names counts once
+    everywhere = ", ".join(reading.choices.skill_dirs)
+    for place in entries(reading, entered):
+        with reading.noting_problems(place.path):
+            if skill := skill_at(reading, place, entered):
+                reading.count(everywhere, skill.files)
+                if (count := count + 1) > limits.OFFER_SKILLS:
+                    why = f"a project may offer {limits.OFFER_SKILLS:,} skills"
+                    raise OfferTooLarge(everywhere, why)
+                yield skill
+
+
+def entries(reading: Reading, entered: set[Path]) -> Iterator[Place]:
+    for skill_dir in reading.choices.skill_dirs:
+        with reading.noting_problems(skill_dir):
+            if (folder := reading.locate(skill_dir)) is None or folder.real in entered:
+                continue
+            entered.add(folder.real)
+            for name in (name for name in reading.disk.names(folder.real) if name not in IGNORED):
+                with reading.noting_problems(path := f"{folder.path}/{name}"):
+                    yield Place(path, reading.disk.follow(folder.real / name))
+
+
+def skill_at(reading: Reading, place: Place, entered: set[Path]) -> Skill | None:
+    path, real = place
+    mode = reading.disk.stamp(real).mode
+    if stat.S_ISREG(mode) or real in entered:
+        return None
+    if not stat.S_ISDIR(mode):
+        raise Unusable("it is not a regular file or a folder")
+    spellings = [name for name in reading.disk.names(real) if name.lower() == "skill.md"]
+    if not spellings:
+        return None
+    entered.add(real)
+    main = f"{path}/{'SKILL.md' if 'SKILL.md' in spellings else spellings[0]}"
+    files = sorted(files_in(reading, path, real), key=lambda file: (file.path != main, file.path))
+    if not files or files[0].path != main:
+        raise Unusable("its SKILL.md is not a regular file")
+    return skill_from(path, tuple(files), reading.root)
+
+
+def files_in(reading: Reading, skill_path: str, skill_folder: Path) -> list[File]:
+    files: list[File] = []
+    room, folders_entered = limits.ITEM_BYTES, 0
+    pending: list[tuple[str, Path, tuple[Path, ...]]] = [(skill_path, skill_folder, ())]
+    while pending:
+        path, folder, above = pending.pop()
+        folders_entered += 1
+        if folder in above or len(above) > FOLDER_DEPTH:
+            raise Unusable(f"{path} is a loop, or over {FOLDER_DEPTH} folders deep")
+        for name in (name for name in reading.disk.names(folder) if name not in IGNORED):
+            try:
+                real = reading.disk.follow(folder / name)
+                if stat.S_ISDIR(reading.disk.stamp(real).mode):
+                    pending.append((f"{path}/{name}", real, (*above, folder)))
+                else:
+                    files.append(reading.file(f"{path}/{name}", real, room))
+                    room -= len(files[-1].content)
+            except (Unusable, OSError) as error:
+                raise Unusable(f"{path}/{name}: {reason(error)}") from error
+            if max(len(files), folders_entered + len(pending)) > limits.ITEM_FILES:
+                raise Unusable(f"a skill may hold {limits.ITEM_FILES:,} files, and as many folders")
+    return files
+
+
+def skill_from(path: str, files: tuple[File, ...], root: Path) -> Skill:
+    parsed = read_skill_file(files[0].content)
+    body = cut(parsed.body, BODY_BYTES)
+    return Skill(
+        path=path,
+        digest=item_digest(files),
+        files=files,
+        body=body,
+        name=parsed.name(folder=path.rpartition("/")[2]),
+        description=parsed.description,
+        directory=root / path,
+        argument_hint=parsed.keys.get("argument-hint", "")[:200],
+        model_invocable=parsed.model_invocable,
+        user_invocable=parsed.user_invocable,
+        cut=body != parsed.body,
+    )
+
+
+SOURCE = Source("skills", "skill", "listed for the model, and loaded when it or you ask", read)
