@@ -40,6 +40,7 @@ class Secret(models.Model):
 
     class Kind(models.TextChoices):
         GIT = "git"
+        MCP = "mcp"
 
     user = models.ForeignKey(User, models.CASCADE, related_name="secrets")
     kind = models.CharField(max_length=16, choices=Kind)

@@ -73,10 +73,16 @@ class McpServer:
     url: str = ""  # of an HTTP one
     headers: Mapping[str, str] = field(default_factory=dict)
     secrets: tuple[str, ...] = ()  # each `${NAME}` in the above
+    unpinned: tuple[str, ...] = ()  # of each named file whose bytes are not among `files`, why
 
     kind = source = "mcp"
     cut = False
     copies = ()
+
+    @property
+    def is_own(self) -> bool:
+        """From `$LOOM_HOME/mcp.json`."""
+        return not self.path.startswith(".")
 
 
 @dataclass(frozen=True)

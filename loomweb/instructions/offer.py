@@ -40,7 +40,7 @@ def read_offer(
 
 def read_own(home: Path) -> Offer:
     """The user's own instructions, whose links may lead anywhere."""
-    return remembered(home, home, Choices(("skills",)), lambda path: True)
+    return remembered(home, home, Choices(("skills",), ("mcp",), is_own=True), lambda path: True)
 
 
 def why_unusable(root: Path) -> str:

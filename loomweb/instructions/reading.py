@@ -34,6 +34,7 @@ class Choices:
     skill_dirs: tuple[str, ...]
     sources: tuple[str, ...] = ()
     nested: tuple[str, ...] = ()  # from `find_nested`, since a reading never walks the tree
+    is_own: bool = False  # the root is $LOOM_HOME
 
 
 @dataclass(frozen=True)

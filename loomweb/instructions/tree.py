@@ -45,9 +45,13 @@ def tracked(top: Path) -> list[str]:
 
 
 def first_ignored(root: Path, files: Sequence[File], disk: DiskRecord) -> str | None:
+    return next(iter(all_ignored(root, files, disk)), None)
+
+
+def all_ignored(root: Path, files: Sequence[File], disk: DiskRecord) -> list[str]:
     """A file counts where it is named and where it really is."""
     if not files:
-        return None
+        return []
     top = top_of(root)
     places = {Path(file.origin): file.path for file in files}
     places |= {
@@ -56,9 +60,8 @@ def first_ignored(root: Path, files: Sequence[File], disk: DiskRecord) -> str | 
     folders = {folder for place in places for folder in place.parents if folder.is_relative_to(top)}
     for patterns in (top / ".git/info/exclude", *(folder / ".gitignore" for folder in folders)):
         if disk.note(os.path.lexists, str(patterns)) and stat.S_ISFIFO(disk.stamp(patterns).mode):
-            raise Unusable("a .gitignore above what it imports is not a regular file")
-    found = ignored(top, list(places))
-    return places[found[0]] if found else None
+            raise Unusable("a .gitignore above a file that it names is not a regular file")
+    return [places[path] for path in ignored(top, list(places))]
 
 
 def top_of(root: Path) -> Path:

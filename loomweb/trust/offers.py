@@ -10,6 +10,7 @@ from loomweb.instructions.assembly import preferring
 from loomweb.instructions.items import Offer
 from loomweb.instructions.offer import read_offer
 from loomweb.server.prepared import prepared
+from loomweb.trust.mcp_reports import with_reported_tools
 from loomweb.trust.models import Approval, Project
 from loomweb.trust.places import server_folders
 
@@ -33,4 +34,5 @@ def offer_of_copy(project: Project, root: Path) -> Offer:
 
 def offer_at(project: Project, root: Path, private: Sequence[Path], nested: Sequence[str]) -> Offer:
     offer = read_offer(root, project.skill_dirs, private, project.sources, nested)
+    offer = with_reported_tools(project.pk, offer) if "mcp" in project.sources else offer
     return preferring(offer, dict(last_approvals(project.pk))) if offer.rivals else offer

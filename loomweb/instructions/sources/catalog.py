@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from loomweb.base.errors import BadInput
 from loomweb.base.wording import counted
 from loomweb.instructions.items import Item
-from loomweb.instructions.sources import agents_md, claude, commands, nested, rules, skills
+from loomweb.instructions.sources import agents_md, claude, commands, mcp, nested, rules, skills
 
 ALWAYS_READ = {source.name: source for source in (agents_md.SOURCE, skills.SOURCE)}
 ADDABLE = {
-    source.name: source for source in (claude.SOURCE, nested.SOURCE, rules.SOURCE, commands.SOURCE)
+    source.name: source
+    for source in (claude.SOURCE, nested.SOURCE, rules.SOURCE, commands.SOURCE, mcp.SOURCE)
 }
 SOURCES = ALWAYS_READ | ADDABLE
 
