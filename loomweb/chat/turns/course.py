@@ -14,6 +14,7 @@ from loomweb.base.errors import Refusal
 from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.delivery.news import Changed, News, Recap
 from loomweb.chat.turns import slash, snapshots, states, transitions
+from loomweb.chat.turns.sources import find_new_notes
 from loomweb.chat.turns.transitions import TurnLost
 from loomweb.chat.turns.turn import Turn
 from loomweb.providers.protocol import ModelError
@@ -87,6 +88,7 @@ async def end(turn: Turn, outcome: Outcome) -> None:
     if any(getattr(event, "edits", "") for event in events):
         workspace = Workspace(host.reach, host.narrowed, room=0)
         last += await asyncio.to_thread(changes_in, events, workspace)
+        await find_new_notes(turn.chat, events, workspace)
     if any(isinstance(event, ToolCall) and event.name in SNAPSHOT_TOOLS for event in events):
         await snapshots.keep_within_budget(turn.chat.project_id)
     if turn.chat.checkout:  # a file tool or a slash command may have changed its sources

@@ -2,13 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from django.db import Error
 
+from loomweb.agent.changes import paths_edited
+from loomweb.agent.events import Event
+from loomweb.base.errors import NotFound
 from loomweb.chat.models import Chat
+from loomweb.sandbox.workspace import ToolError, Workspace
 from loomweb.server.database import in_database
+from loomweb.trust import checkouts, mirror
 from loomweb.trust.watching import CheckoutWatch, SourceWatch
 
 LOOK_SECONDS = 1
@@ -40,3 +45,19 @@ async def keep_looking(watch: SourceWatch | CheckoutWatch) -> None:
         await asyncio.sleep(LOOK_SECONDS)
         with suppress(Error, OSError):
             await in_database(watch.look)
+
+
+async def find_new_notes(chat: Chat, turn: Sequence[Event], workspace: Workspace) -> None:
+    """Only a turn that has made a nested notes file pays for a walk of the tree."""
+    instructions = workspace.instructions
+    if not instructions.source_names:
+        return
+    with suppress(ToolError, OSError, NotFound):
+        edited = await asyncio.to_thread(paths_edited, turn, workspace.reach)
+        unknown = {workspace.reach.top / path for path in edited}.difference(instructions.sources)
+        if not any(path.name.lower() in instructions.source_names for path in unknown):
+            return
+        if chat.checkout:
+            await in_database(checkouts.look_at, str(chat.id), True)
+        else:
+            await in_database(mirror.assess_anew, chat.project_id)
