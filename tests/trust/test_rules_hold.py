@@ -22,7 +22,17 @@ from tests.support.git import commit
 from tests.support.model_server import calling
 from tests.support.server import of_type, wait_for
 
-PATHS = {"notes": "AGENTS.md", "a": ".loom/skills/a", "b": ".loom/skills/b"}
+PATHS = {
+    "notes": "AGENTS.md",
+    "a": ".loom/skills/a",
+    "b": ".loom/skills/b",
+    "claude": "CLAUDE.md",
+    "rule": ".claude/rules/style.md",
+    "nested": "web/AGENTS.md",
+    "command": ".claude/commands/go.md",
+}
+IN_THE_STORE = ("notes", "a", "b")
+IN_THE_PROMPT = ("notes_", "a_", "b_", "claude_", "rule_")
 ITEMS = st.sampled_from(sorted(PATHS))
 PEOPLE = st.sampled_from(["owner", "teammate"])
 STORE = "the store"
@@ -30,7 +40,13 @@ serial = itertools.count()
 
 
 def files_of(item, version):
-    return {"AGENTS.md": version} if item == "notes" else skill_files(item, version, version)
+    if item in ("a", "b"):
+        return skill_files(item, version, version)
+    return {"imported.md" if item == "claude" else PATHS[item]: version}
+
+
+def in_the_prompt(versions):
+    return {version for version in versions if version.startswith(IN_THE_PROMPT)}
 
 
 def writing(item, version):
@@ -115,7 +131,9 @@ def machine_for(server, model, folder):
             self.rules, self.root, self.digests = Rules(), folder / str(next(serial)), {}
             for item in PATHS:
                 self.edit(item, 0)
+            lay_out(self.root, {"CLAUDE.md": "@imported.md", "web/a.txt": ""})
             self.route = f"/projects/{server.owner.register(commit(self.root))}"
+            server.owner.api("PATCH", self.route, sources=["claude", "nested", "rules", "commands"])
             server.owner.api("PUT", f"{self.route}/members/teammate", role="approver")
             project = int(self.route.rpartition("/")[2])
             self.chats = {
@@ -152,8 +170,8 @@ def machine_for(server, model, folder):
             self.rules.command_writes(item, version)
             in_the_same_turn = set(re.findall(r"[a-z]+_v\d", model.latest.system))
             if version not in self.rules.standing(self.chats["teammate"].id):
-                before = {other for other in before if not other.startswith(item)}
-            assert in_the_same_turn == before
+                before = {other for other in before if not other.startswith(f"{item}_")}
+            assert in_the_same_turn == in_the_prompt(before)
 
         @precondition(lambda self: not self.has_crashed)
         @rule(item=ITEMS, number=st.integers(1, 2))
@@ -194,13 +212,13 @@ def machine_for(server, model, folder):
             self.note_digests(self.rules.checkout, review)
 
         def note_digests(self, versions, review):
-            for name, item in zip(PATHS, review["items"], strict=True):
-                self.digests[versions[name]] = item["digest"]
+            offered = {item["path"]: item["digest"] for item in review["items"]}
+            self.digests |= {versions[name]: offered[path] for name, path in PATHS.items()}
 
         @rule(
             person=PEOPLE,
             decision=st.sampled_from(["always"] * 4 + ["follow", "chat", "no", "never", "forget"]),
-            items=st.sets(ITEMS, min_size=1),
+            items=st.sets(ITEMS, min_size=1) | st.just(set(PATHS)),
         )
         def decide(self, person, decision, items):
             items = set(PATHS) if decision == "follow" else items
@@ -251,7 +269,7 @@ def machine_for(server, model, folder):
             (server.home / "trusted-dirs.json").write_text(json.dumps(entries))
             if rules.required == 1 and trusted:
                 rules.never = False
-                rules.take_unread(STORE, set(rules.disk.values()))
+                rules.take_unread(STORE, {rules.disk[item] for item in IN_THE_STORE})
             elif rules.required == 1 and (trusted is False or rules.entry()):
                 rules.void(never=trusted is False)
 
@@ -265,18 +283,20 @@ def machine_for(server, model, folder):
             rules.follow()
             standing = rules.standing(chat.id)
             loading = standing & set(rules.disk.values())
-            self.said |= loading & {rules.disk["a"]}
+            self.said |= loading & {rules.disk[item] for item in ("a", "nested", "command")}
             chat.turn("/skill:a")
+            chat.turn("/skill:go")
+            model.script(calling("read_file", path="web/a.txt"))
             chat.turn()
-            assert set(re.findall(r"[a-z]+_v\d", model.latest.system)) == loading
-            history = " ".join(message["content"] for message in model.latest.body["messages"][1:])
-            assert set(re.findall(r"\b[ab]_v\d", history)) == self.said & standing
+            assert set(re.findall(r"[a-z]+_v\d", model.latest.system)) == in_the_prompt(loading)
+            history = " ".join(m["content"] or "" for m in model.latest.body["messages"][1:])
+            assert set(re.findall(r"[a-z]+_v\d", history)) == self.said & standing
             assert self.stored().get(str(self.root), {}).get("trusted") == rules.entry()
             review = server.owner.api("GET", f"{self.route}/review")
             self.offer = review["digest"]
             self.note_digests(rules.disk, review)
             self.apart.turn()
-            in_the_checkout = rules.standing() & set(rules.checkout.values())
+            in_the_checkout = in_the_prompt(rules.standing() & set(rules.checkout.values()))
             assert set(re.findall(r"[a-z]+_v\d", model.latest.system)) == in_the_checkout
 
     return Machine
