@@ -13,6 +13,7 @@ from loomweb.sandbox.breaches import stopped_on_a_breach
 from loomweb.sandbox.guard import Guard
 from loomweb.sandbox.jobs import Running
 from loomweb.sandbox.network.private import joined
+from loomweb.sandbox.skill_variables import skill_variables
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 TRIPPED = re.compile("read-only file system|resource busy", re.IGNORECASE)
@@ -39,6 +40,7 @@ async def run_command(command: Command, workspace: Workspace, job: Running | Non
     launch = await asyncio.to_thread(
         launching.launch, workspace, command.folder, confined, command.network
     )
+    launch.environment.update(skill_variables(command.text, command.folder, workspace.instructions))
     private = confined and not command.network
     async with (
         joined(workspace.reach, command.hosts, private) as link,

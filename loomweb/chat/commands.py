@@ -13,7 +13,7 @@ from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
 from loomweb.chat.access import chats_of
 from loomweb.chat.turns import snapshots
-from loomweb.chat.turns.messages import RETRY, SKILL
+from loomweb.chat.turns.messages import RETRY, SKILL, usual_spelling
 from loomweb.chat.turns.setup import require_checkout
 from loomweb.chat.turns.slash import COMMANDS as COMMANDS
 from loomweb.chat.turns.slash import Handler as Handler
@@ -42,8 +42,10 @@ async def show_help(turn: Turn, argument: str) -> list[Event]:
     skills = [skill for skill in turn.host.narrowed.skills.values() if skill.user_invocable]
     rows = [(f"{c.name} {c.hint}".strip(), c.description) for c in COMMANDS.values()]
     width = max(len(usage) for usage, _ in rows)
-    for skill in skills:
-        usage = f"{SKILL}{skill.name} {skill.argument_hint}".strip()
+    if any(skill.source != "commands" for skill in skills):
+        rows.append(("/NAME", f"short for {SKILL}NAME, unless the name is one of those above"))
+    for skill in sorted(skills, key=lambda skill: skill.source != "commands"):
+        usage = f"{usual_spelling(skill)} {skill.argument_hint}".strip()
         rows.append((usage, shortened(skill.description, 200)))
     overflow = "\n" + " " * width
     lines = [f"{usage:<{width}}{overflow if usage[width:] else ''}  {does}" for usage, does in rows]

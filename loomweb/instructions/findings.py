@@ -9,10 +9,11 @@ from typing import Literal
 from loomweb.base.text import decode, is_binary
 from loomweb.instructions.hidden import comments, hidden_characters, made_visible, spelt_out
 from loomweb.instructions.items import File, Item, Notes, Skill
+from loomweb.instructions.needs import needs_of
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import read_skill_file
 
-Kind = Literal["hidden", "comment", "script", "binary", "url", "asks", "replaces", "form"]
+Kind = Literal["hidden", "comment", "script", "binary", "url", "asks", "needs", "replaces", "form"]
 
 LISTED = 20  # of one kind in one file; the rest are counted
 SCRIPTS = (
@@ -63,6 +64,8 @@ def about_the_skill(skill: Skill, global_names: Collection[str]) -> Iterator[Fin
     if command := INLINE_SHELL.search(text):
         message = "asks to run a command as it loads; nothing runs by itself"
         yield Finding("asks", message, main.path, text.count("\n", 0, command.start()) + 1)
+    for line, message in needs_of(skill, parsed.keys, text):
+        yield Finding("needs", message, main.path, line)
     shown = f"{skill.name} {skill.description} {skill.argument_hint}"
     if any(hidden_characters(shown)) and not any(hidden_characters(text)):
         message = f"hidden characters, written as escapes: {made_visible(shown)[:200]}"

@@ -55,6 +55,7 @@ class Skill:
     cut: bool = False
     source: str = "skills"
     copies: tuple[str, ...] = ()  # other paths that hold the same
+    arguments: tuple[str, ...] = ()  # names for the typed words, in order
 
     kind = "skill"
 

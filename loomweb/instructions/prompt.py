@@ -3,10 +3,12 @@
 import platform
 from collections.abc import Iterable
 from datetime import date
+from pathlib import Path
 
 from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.items import Item, Notes, Skill
+from loomweb.instructions.placeholders import filled_in
 from loomweb.instructions.reading import BODY_BYTES
 
 RULES = """\
@@ -24,7 +26,7 @@ SCOPED_HEAD = (
 )
 MENU_SHARE = 10  # the menu may take a tenth of the context
 MENU_HEAD = "## Skills\n\nWhen a skill fits the task, load it with skill_get and follow it.\n"
-MENU_MORE = "({} more: call skill_list)"
+MENU_MORE = "({} more: call skill_list with a query to find one)"
 MENU_FRAME_TOKENS = tokens(MENU_HEAD + MENU_MORE) + 1
 
 
@@ -48,8 +50,8 @@ def prompt_parts(
         parts["project notes"] = "\n\n".join(texts)
     if scoped := [notes for notes in instructions.all_notes if notes.is_scoped]:
         parts["notes for some files"] = scoped_list(scoped, context // SCOPED_SHARE)
-    if instructions.skills:
-        parts["skills menu"] = menu(list(instructions.skills.values()), context // MENU_SHARE)
+    if skills := on_the_menu(instructions.skills.values()):
+        parts["skills menu"] = menu(skills, context // MENU_SHARE)
     return parts
 
 
@@ -80,6 +82,12 @@ def scoped_list(scoped: list[Notes], room: int) -> str:
     return "\n".join([*lines, f"({left_out} more)"] if left_out else lines)
 
 
+def on_the_menu(skills: Iterable[Skill]) -> list[Skill]:
+    """Commands are not, and skills for the user alone get only the room that is left."""
+    listed = (skill for skill in skills if skill.source != "commands")
+    return sorted(listed, key=lambda skill: not skill.model_invocable)
+
+
 def menu(skills: list[Skill], room: int) -> str:
     lines = [MENU_HEAD]
     room -= MENU_FRAME_TOKENS
@@ -94,7 +102,7 @@ def menu(skills: list[Skill], room: int) -> str:
 
 def context_for_menu(skills: Iterable[Skill]) -> int:
     """The smallest context in which the menu leaves none of them out."""
-    lines = sum(tokens(menu_line(skill) + "\n") for skill in skills)
+    lines = sum(tokens(menu_line(skill) + "\n") for skill in on_the_menu(skills))
     return (MENU_FRAME_TOKENS + lines) * MENU_SHARE
 
 
@@ -108,11 +116,12 @@ def body_of(item: Item) -> str:
     return item.body + (CUT if item.cut else "")
 
 
-def skill_message(skill: Skill, text: str = "") -> str:
-    # Replacements are capped, or many $ARGUMENTS and a long text would make a huge message.
-    body = body_of(skill).replace("$ARGUMENTS", text, BODY_BYTES // max(len(text), 1) + 1)
-    message = (
-        f"[Skill loaded: {skill.name}]\nSkill directory: {skill.directory}\n"
-        f"Files that it names by a relative path are in that directory; read them there.\n\n{body}"
-    )
+def skill_message(skill: Skill, text: str = "", project: Path = Path()) -> str:
+    head = f"[Skill loaded: {skill.name}]\n"
+    if skill.source != "commands":  # whose paths are the project's
+        head += (
+            f"Skill directory: {skill.directory}\n"
+            "Files that it names by a relative path are in that directory; read them there.\n"
+        )
+    message = f"{head}\n{filled_in(skill, text, project)}{CUT if skill.cut else ''}"
     return f"{message}\n\n---\n\n{text}" if text else message

@@ -28,6 +28,12 @@ class SkillFile:
         return text[:DESCRIPTION_LENGTH] or "(no description)"
 
     @property
+    def arguments(self) -> tuple[str, ...]:
+        """A list of plain names, in either of YAML's forms or with only spaces between."""
+        listed = self.keys.get("arguments", "")[:2000]
+        return () if ":" in listed else tuple(re.findall(r"\w[\w-]*", listed))
+
+    @property
     def model_invocable(self) -> bool:
         return self.keys.get("disable-model-invocation", "").lower() not in YES
 

@@ -13,7 +13,7 @@ from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.items import Item, Offer, Skill
 from loomweb.instructions.offer import read_own
-from loomweb.instructions.prompt import context_for_menu, menu_line
+from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
 from loomweb.trust.mirror import Assessment, held_items
@@ -73,7 +73,8 @@ class Reviewed:
 
     @property
     def menu_tokens(self) -> int:
-        return tokens(menu_line(self.item)) if isinstance(self.item, Skill) else 0
+        listed = on_the_menu([self.item]) if isinstance(self.item, Skill) else []
+        return sum(tokens(menu_line(skill)) for skill in listed)
 
 
 def own_skills() -> list[Skill]:

@@ -28,7 +28,7 @@ def test_the_menu_takes_at_most_a_tenth_of_the_context(root):
         lay_out(root, skill_files(f"s{number}", description="word " * 40))
     menu = prompt_parts(approved(root, {}), 8000)["skills menu"]
     assert 700 < tokens(menu) <= 800
-    assert f"({100 - menu.count('- s')} more: call skill_list)" in menu
+    assert f"({100 - menu.count('- s')} more: call skill_list with a query" in menu
 
 
 def test_a_skill_for_the_user_alone_shows_the_model_no_description(root):

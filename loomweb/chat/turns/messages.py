@@ -17,6 +17,8 @@ COMMAND = re.compile(r"\s*(/[^\s/]*)(?:\s+(.*))?", re.S)
 SKILL = "/skill:"
 RETRY = "/retry"
 TITLE_LENGTH = 70
+# The names of Loomweb's commands and other packages', which slash.py adds as they register.
+BUILT_IN: set[str] = set()
 
 
 class Command(NamedTuple):
@@ -29,10 +31,20 @@ def command_in(text: str) -> Command | None:
     return Command(match[1], (match[2] or "").strip()) if match else None
 
 
+def skill_named_by(command: Command) -> str:
+    """`/NAME` is short for `/skill:NAME`, unless a built-in has that name."""
+    typed = command.name.lower()
+    return "" if typed in BUILT_IN else skill_name(typed.removeprefix(SKILL).removeprefix("/"))
+
+
+def usual_spelling(skill: Skill) -> str:
+    """How it is listed. A skill answers to the short form too."""
+    is_short = skill.source == "commands" and f"/{skill.name}" not in BUILT_IN
+    return f"{'/' if is_short else SKILL}{skill.name}"
+
+
 def skill_for(command: Command, instructions: Instructions) -> Skill | None:
-    if not command.name.lower().startswith(SKILL):
-        return None
-    skill = instructions.skills.get(skill_name(command.name[len(SKILL) :]))
+    skill = instructions.skills.get(skill_named_by(command))
     return skill if skill and skill.user_invocable else None
 
 
@@ -59,7 +71,7 @@ def events_for(
         return message.model_copy(update={"retry": not message.command}), []
     if (skill := skill_for(command, instructions)) is None:
         return UserMessage(text=text, command=True), []
-    expanded = skill_message(skill, command.argument)
+    expanded = skill_message(skill, command.argument, instructions.root)
     digests = tuple(instructions.digests & {skill.digest})
     notices: list[Event] = [
         Notice(text=f"skill {skill.name} loaded into context (~{tokens(expanded)} tok)")
@@ -70,5 +82,7 @@ def events_for(
 
 
 def title_from(message: UserMessage) -> str:
-    text = one_line(message.text[:1000]).removeprefix(SKILL if message.skill else "")
+    text = one_line(message.text[:1000])
+    if message.skill:
+        text = text.removeprefix(SKILL).removeprefix("/")
     return shortened(text, TITLE_LENGTH)

@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from loomweb.agent.events import Event, Notice, Reason
-from loomweb.chat.turns.messages import SKILL, command_in
+from loomweb.chat.turns.messages import BUILT_IN, command_in, skill_named_by
 from loomweb.chat.turns.turn import Turn
-from loomweb.instructions.skill_file import skill_name
 
 Handler = Callable[[Turn, str], Awaitable[list[Event]]]
 
@@ -25,6 +24,7 @@ COMMANDS: dict[str, SlashCommand] = {}
 def command(name: str, description: str, hint: str = "") -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
         COMMANDS[name] = SlashCommand(name, hint, description, handler)
+        BUILT_IN.add(name)
         return handler
 
     return register
@@ -38,9 +38,8 @@ async def run(text: str, turn: Turn) -> tuple[Reason, list[Event]]:
         said = await known.run(turn, typed.argument)
         work = turn.watch.work
         return ("stopped" if work and work.cancelled() else "done"), said
-    why = f'unknown command "{typed.name[:80]}" — try /help'
-    if typed.name.lower().startswith(SKILL):
-        why = why_not_loaded(skill_name(typed.name[len(SKILL) :]), turn) or why
+    unknown = f'unknown command "{typed.name[:80]}" — try /help'
+    why = why_not_loaded(skill_named_by(typed), turn) or unknown
     return "done", [Notice(text=why, kind="warning")]
 
 

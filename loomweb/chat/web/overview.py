@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from loomweb.chat import model_choice, queries
 from loomweb.chat.models import Chat, Mode, TurnState
+from loomweb.chat.turns.messages import usual_spelling
 from loomweb.chat.turns.permission import allows_auto, mode_of
 from loomweb.chat.turns.states import shown_state
 from loomweb.instructions.approved import Instructions
@@ -56,6 +57,8 @@ class SkillLine(BaseModel):
     argument_hint: str
     enabled: bool
     user_invocable: bool
+    is_command: bool
+    typed_as: str  # /NAME or /skill:NAME
 
 
 class Loaded(BaseModel):
@@ -116,6 +119,8 @@ def loaded_from(instructions: Instructions) -> Loaded:
                 argument_hint=skill.argument_hint,
                 enabled=name in instructions.skills,
                 user_invocable=skill.user_invocable,
+                is_command=skill.source == "commands",
+                typed_as=usual_spelling(skill),
             )
             for name, skill in instructions.all_skills.items()
         ],

@@ -103,6 +103,7 @@ def skill_from(path: str, files: tuple[File, ...], root: Path) -> Skill:
         model_invocable=parsed.model_invocable,
         user_invocable=parsed.user_invocable,
         cut=body != parsed.body,
+        arguments=parsed.arguments,
     )
 
 

@@ -17,7 +17,8 @@ let enterElsewhereAt = 0;
 const joined = (...texts) => texts.filter(Boolean).join("\n\n");
 /** As the server reads it: a first word with a second slash is a path. */
 const commandIn = (text) => text.match(/^\s*(\/[^\s/]*)(?:\s|$)/)?.[1].toLowerCase();
-const isKnown = (command) => commands().some(({ name }) => name === command);
+const isKnown = (command) => commands().some((each) => answersTo(each, command));
+const answersTo = ({ name, spellings = [name] }, command) => spellings.includes(command);
 
 /** False if it was not sent. Messages with the same `key` run once. */
 export function send(text, key) {
@@ -84,9 +85,11 @@ export function submit() {
 }
 
 function commands() {
+  const builtIn = new Set(chat.commands.map(({ name }) => name));
+  const spellingsOf = (name) => [`/skill:${name}`, `/${name}`].filter((spelling) => !builtIn.has(spelling));
   const skills = chat.loaded.skills
     .filter((skill) => skill.enabled && skill.user_invocable)
-    .map(({ name, argument_hint, description }) => ({ name: `/skill:${name}`, hint: argument_hint, description }));
+    .map(({ name, typed_as, argument_hint, description }) => ({ name: typed_as, spellings: spellingsOf(name), hint: argument_hint, description }));
   return [...chat.commands, ...skills];
 }
 
@@ -104,14 +107,14 @@ function complete(isCurrent) {
     const typed = before.toLowerCase();
     const fits = matcher(typed.slice(1));
     return commands()
-      .filter(({ name }) => fits(name))
-      .sort((a, b) => b.name.startsWith(typed) - a.name.startsWith(typed) || (b.name === typed) - (a.name === typed))
+      .filter((each) => fits(each.name) || (typed.startsWith("/skill:") && each.spellings?.some(fits)))
+      .sort((a, b) => answersTo(b, typed) - answersTo(a, typed) || b.name.startsWith(typed) - a.name.startsWith(typed))
       .slice(0, 50)
-      .map(({ name, hint, description }) => ({
-        label: `${name} ${hint}`,
-        hint: description,
-        isTyped: name === typed,
-        choose: () => replaceWord(before, name),
+      .map((each) => ({
+        label: `${each.name} ${each.hint}`,
+        hint: each.description,
+        isTyped: answersTo(each, typed),
+        choose: () => replaceWord(before, each.name),
       }));
   }
   const word = before.slice(-300).match(/(?:^|\s)(@\S*)$/)?.[1];

@@ -6,13 +6,14 @@ import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
 
-const GROUPS = { project: "This project", global: "In every project" };
+const GROUPS = { project: "This project", command: "Commands", global: "In every project" };
+const groupOf = (skill) => (skill.is_command ? "command" : skill.source);
 const filter = byId("skill-filter");
 const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
 let waved = "";
 
 function run(skill, text = "") {
-  if (!send(`/skill:${skill.name} ${text}`.trim())) return;
+  if (!send(`${skill.typed_as} ${text}`.trim())) return;
   byId("preview").close();
   byId("skills").togglePopover(false);
 }
@@ -54,7 +55,7 @@ async function setEnabled(skill, enabled) {
 function row(skill) {
   const node = byId("skill-row").content.firstElementChild.cloneNode(true);
   const [runner, viewer, toggle] = node.children;
-  runner.children[0].textContent = skill.name;
+  runner.children[0].textContent = skill.is_command ? skill.typed_as : skill.name;
   runner.children[1].textContent = skill.description;
   Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => runFromRow(skill, runner) });
   runner.title = skill.user_invocable ? skill.description : "Only the model loads this skill";
@@ -69,8 +70,8 @@ function showSkills() {
   const focused = list.contains(document.activeElement) && document.activeElement.ariaLabel;
   const fits = matcher(filter.value);
   const skills = chat.loaded.skills.filter((skill) => fits(`${skill.name} ${skill.description}`));
-  const nodes = Object.entries(GROUPS).flatMap(([source, heading]) => {
-    const rows = skills.filter((skill) => skill.source === source).map(row);
+  const nodes = Object.entries(GROUPS).flatMap(([group, heading]) => {
+    const rows = skills.filter((skill) => groupOf(skill) === group).map(row);
     return rows.length ? [element("h3", { class: "group" }, heading), ...rows] : [];
   });
   const none = chat.loaded.skills.length ? "No skill matches." : "No skill is loaded. A skill is a folder with a SKILL.md, in the project’s .loom/skills or your own ~/.loom/skills.";
