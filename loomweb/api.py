@@ -18,6 +18,7 @@ from loomweb.accounts.api_auth import Bearer, Cookie
 from loomweb.base.errors import Refusal
 from loomweb.chat.web.api import router as chats
 from loomweb.chat.web.jobs_api import router as jobs
+from loomweb.chat.web.mcp_api import router as mcp
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
@@ -49,6 +50,7 @@ api = NinjaAPI(
 api.add_router("", trust)
 api.add_router("", chats)
 api.add_router("", jobs)
+api.add_router("", mcp)
 api.add_router("", accounts)
 
 

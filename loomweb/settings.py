@@ -24,6 +24,7 @@ TOOLCHAINS = [environment.real_path(path) for path in environment.listed("LOOMWE
 CHECKOUTS_MIB = environment.number("LOOMWEB_CHECKOUTS_MIB", least=1) or 20 * 1024
 SNAPSHOTS_MIB = environment.number("LOOMWEB_SNAPSHOTS_MIB", least=1) or 4 * 1024
 JOB_IDLE_SECONDS = environment.number("LOOMWEB_JOB_IDLE_SECONDS", least=1) or 60 * 60
+MCP_IDLE_SECONDS = environment.number("LOOMWEB_MCP_IDLE_SECONDS", least=1) or 10 * 60
 COMMAND_LIMITS = Limits(
     environment.number("LOOMWEB_COMMAND_MEMORY_MIB", least=64) or Limits.memory_mib,
     environment.number("LOOMWEB_COMMAND_PROCESSES", least=16) or Limits.processes,
@@ -206,6 +207,12 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refused request is not logged: the client is told why.
-    "loggers": {"django.request": {"level": "ERROR"}, "django.security": {"level": "CRITICAL"}},
+    "loggers": {
+        # A refused request is not logged: the client is told why.
+        "django.request": {"level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},
+        # The MCP SDK logs under both names, and quotes what a server sent.
+        "mcp": {"level": "CRITICAL"},
+        "client": {"level": "CRITICAL"},
+    },
 }

@@ -124,6 +124,8 @@ ANSWERS = {
     f"PATCH {CHAT}": "401 404 403 200 404 404",
     f"POST {CHAT}/fork": "401 404 403 200 404 404",
     f"DELETE {CHAT}/queue/<int:message_id>": "401 404 403 409 404 404",
+    f"GET {CHAT}/mcp": "401 404 403 200 404 404",
+    f"PATCH {CHAT}/mcp": "401 404 403 404 404 404",
     f"GET {CHAT}/jobs": "401 404 403 200 404 404",
     f"POST {CHAT}/jobs/<int:number>/stop": "401 404 403 404 404 404",
     "WS ws/updates": "403 101 101 101 101 101",

@@ -13,6 +13,7 @@ from loomweb.agent.context.requests import (
 from loomweb.agent.context.requests import request_for
 from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
 from loomweb.agent.host import Host
+from loomweb.agent.mcp.menu import Menu, menu_of
 from loomweb.agent.progress import logged_calls
 from loomweb.agent.repairs.holding import Holder
 from loomweb.agent.toolbox import Tools
@@ -44,6 +45,7 @@ class Asking:
     day: date = field(default_factory=date.today)
     unlogged: list[Carried] = field(default_factory=list)  # not JSON, so it lasts for this turn
     instructions: Instructions = field(init=False)  # those of the last request
+    menu: Menu = field(default_factory=Menu)  # likewise
 
     @property
     def recipient(self) -> str:
@@ -67,14 +69,15 @@ class Asking:
 
     async def send(self, request: Request, tools: Tools) -> Finished:
         try:
-            return await self.stream(request, tools)
+            return await self.stream(request, {**tools, **self.menu.callable})
         except Outdated:
             return await self.send(await self.request(tools), tools)
 
     async def request(self, tools: Tools) -> Request:
         self.instructions = await self.host.instructions()
-        events = self.host.events
-        request = request_for(events, self.instructions, tools, self.abilities.context, self.day)
+        events, context = self.host.events, self.abilities.context
+        self.menu = await menu_of(self.host.mcp if tools else None, events, context)
+        request = request_for(events, self.instructions, tools, context, self.day, self.menu)
         request = with_carried(request, events, self.recipient, self.unlogged)
         return replace(request, effort=self.host.effort)
 

@@ -71,6 +71,7 @@ class PermissionRequest(Event):
     folder: str = ""  # where a command starts
     grant: str = ""  # what a `chat` answer must have granted, if more than the tool itself
     confined: bool = False  # it changes only the chat's own files, so `auto` mode covers it
+    sandboxed: bool = False  # though not `confined`: a stdio MCP server takes it
     network: bool = False  # it wants the whole network
     hosts: tuple[str, ...] = ()  # that it wants to reach
     # The rest follows from the chat's and the project's settings, and not from the call.

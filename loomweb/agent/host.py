@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 from loomweb.agent.changes import ChangedPaths
 from loomweb.agent.events import Event, PermissionAnswer, PermissionRequest, ToolResult
+from loomweb.agent.mcp.tools import Servers
 from loomweb.agent.toolbox import Tools
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.jobs import Jobs
@@ -38,6 +39,9 @@ class Host(Protocol):
 
     @property
     def jobs(self) -> Jobs | None: ...
+
+    @property
+    def mcp(self) -> Servers | None: ...
 
     @property
     def effort(self) -> str:

@@ -5,6 +5,7 @@ from loomweb.agent.calls import run_call
 from loomweb.agent.context.scoped_notes import notes_after
 from loomweb.agent.events import AssistantMessage, Notice, Reason
 from loomweb.agent.host import Host
+from loomweb.agent.mcp.menu import tool_called
 from loomweb.agent.progress import (
     files_seen,
     is_stuck,
@@ -39,6 +40,8 @@ async def run_turn(host: Host, model: Model) -> Reason:
             return await give_up(host, "error", f"Cannot work in {host.reach.root}: {error}.")
         if calls := open_calls(turn):
             instructions = await host.instructions()
+            if tools and (tool := await tool_called(calls[0], host.mcp, abilities.context)):
+                tools = {**tools, tool.name: tool}
             workspace = Workspace(
                 host.reach,
                 instructions,
@@ -62,6 +65,8 @@ async def run_turn(host: Host, model: Model) -> Reason:
         else:
             if host.jobs:
                 await host.jobs.tell_of_ends()
+            if host.mcp:
+                await host.mcp.tell_of_faults()
             if not (reply := await asking.reply(tools)).calls:
                 return await reason_for(reply, host)
 

@@ -43,6 +43,7 @@ class Preview:
     folder: str = ""
     grant: str = ""
     confined: bool = False
+    sandboxed: bool = False
     network: bool = False
     hosts: tuple[str, ...] = ()
 

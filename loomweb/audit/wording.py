@@ -26,6 +26,7 @@ TELLING = (
     *("comment", "answer", "error", "skill", "how", "mode", "summary", "command"),
     *("allowed_by", "refused_by", "user", "role", "email", "label", "rule"),
     *("path", "folder", "url", "remote", "branch", "commit", "chat", "model"),
+    "server",
 )
 
 

@@ -26,8 +26,9 @@ from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
 from loomweb.chat.turns import dispatch, permission, snapshots, states, transitions
 from loomweb.chat.turns.jobs import keeping, records
+from loomweb.chat.turns.mcp import runs
 from loomweb.chat.turns.scratch import scratch_of
-from loomweb.chat.turns.setup import why_not_added
+from loomweb.chat.turns.setup import instructions_for, why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.sandbox.removing import remove_scratch
 from loomweb.server import prepared
@@ -143,6 +144,7 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
     if checkout and not discard and (work := checkouts.work_only_in(checkout)):
         raise Conflict(f"The checkout of {checkout.branch} has work that is nowhere else: {work}.")
     keeping.end_jobs_of(chat_id, records.CHAT_DELETED)
+    runs.end_all_of(chat_id, records.CHAT_DELETED)
     with checkouts.unsettled(checkout) if checkout else nullcontext(), transaction.atomic():
         chat.delete()
         if checkout:
@@ -196,6 +198,16 @@ def stop_job(user: User, chat_id: UUID | str, number: int) -> None:
     records.wish_to_stop(chat.id, f"{user.username} stopped it", number)
 
 
+def switch_mcp_server(user: User, chat_id: UUID | str, name: str, on: bool) -> Chat:
+    chat = chat_for(user, chat_id, write=True)
+    if name not in instructions_for(chat).mcp_servers:
+        raise NotFound("This chat has no such MCP server.")
+    with log.lock_chat(chat.id) as locked:
+        others = set(locked.mcp_off) - {name}
+        chat.mcp_off = locked.mcp_off = sorted(others if on else {*others, name})
+    return chat
+
+
 def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "") -> None:
     note = storable(note)
     limits.check_message(note)
@@ -233,6 +245,7 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
         effort=source.effort,
         read_only=source.read_only,
         switched_off=source.switched_off,
+        mcp_off=source.mcp_off,
         added_dirs=source.added_dirs,
     )
     making = checkouts.new_checkout(copy, source.checkout) if source.checkout else nullcontext()

@@ -8,6 +8,7 @@ from loomweb.agent.context.compaction import compact
 from loomweb.agent.context.history import request_tokens
 from loomweb.agent.context.requests import described, request_for
 from loomweb.agent.events import Cleared, Event, Notice, Reason, Usage
+from loomweb.agent.mcp.menu import menu_of
 from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.text import shortened
 from loomweb.chat import actions, model_survey
@@ -86,7 +87,9 @@ async def show_context(turn: Turn, argument: str) -> list[Event]:
         abilities = ASSUMED
         lines.append(f"The context's size is assumed. {error}")
     tools = turn.host.tools if abilities.tools else {}
-    return output(*lines, described(turn.host.events, instructions, tools, abilities.context))
+    events, context = turn.host.events, abilities.context
+    menu = await menu_of(turn.host.mcp if tools else None, events, context)
+    return output(*lines, described(events, instructions, tools, context, menu))
 
 
 @command(RETRY, "try again a turn that did not finish")

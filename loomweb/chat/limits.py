@@ -10,6 +10,7 @@ FRAME_BYTES = 4 * 1024 * 1024
 QUEUED_MESSAGES = 50
 SENDS_A_MINUTE = 1200
 JOBS_IN_A_CHAT, JOBS_OF_A_PERSON, ENDED_JOBS_KEPT = 5, 10, 10
+MCP_SERVERS_IN_A_CHAT, MCP_CHATS_OF_A_PERSON = 20, 5
 
 recent_sends: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=SENDS_A_MINUTE))
 

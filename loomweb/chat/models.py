@@ -58,6 +58,7 @@ class Chat(models.Model):
     read_only = models.BooleanField(default=False)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.ASK, db_default=Mode.ASK)
     switched_off = models.JSONField(default=list)  # skills, by name
+    mcp_off = models.JSONField(default=list, db_default=[])  # MCP servers, by name
     added_dirs = models.JSONField(default=list)
     grants = models.JSONField(default=list)  # what was allowed for the whole chat
 
@@ -136,6 +137,24 @@ class Job(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["chat", "number"], name="one_job_per_number")
         ]
+
+
+class McpRun(models.Model):
+    """The latest run of an MCP server in a chat. It belongs to one of Loomweb's processes."""
+
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="mcp_runs", db_index=False)
+    name = models.TextField()
+    digest = models.CharField(max_length=64)  # of the server's entry
+    holder = models.CharField(max_length=100)
+    running = models.BooleanField(default=True)
+    failed = models.BooleanField(default=False)
+    why = models.TextField(blank=True)  # what ended it or, while it runs, asks its holder to
+    tools_digest = models.CharField(max_length=64, blank=True)  # empty until it has listed them
+    tools = models.PositiveIntegerField(default=0)
+    log = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["chat", "name"], name="one_run_per_server")]
 
 
 class Preference(models.Model):

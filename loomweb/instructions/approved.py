@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from loomweb.instructions.items import File, Item, Notes, Skill
+from loomweb.instructions.items import File, Item, McpServer, Notes, Skill
 
 Reason = Literal["untrusted", "changed", "barred"]
 
@@ -95,6 +95,12 @@ class Instructions:
     def skills(self) -> dict[str, Skill]:
         """Those that are switched on."""
         return {n: skill for n, skill in self.all_skills.items() if n not in self.switched_off}
+
+    @cached_property
+    def mcp_servers(self) -> dict[str, McpServer]:
+        """Sorted by name. A project's server replaces the user's own."""
+        named = {item.name: item for item in self.own + self.project if isinstance(item, McpServer)}
+        return dict(sorted(named.items()))
 
     def source(self, skill: Skill) -> Literal["global", "project"]:
         return "project" if skill.digest in self.digests else "global"

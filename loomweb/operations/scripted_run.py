@@ -19,6 +19,7 @@ from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import course, presence, transitions
 from loomweb.chat.turns.jobs.keeping import keeper
+from loomweb.chat.turns.mcp import keeping as mcp
 from loomweb.chat.turns.turn import Turn
 from loomweb.chat.turns.unattended import UnattendedHost
 from loomweb.instructions.hidden import made_visible
@@ -68,7 +69,8 @@ async def run_once(
         try:
             reason = await course.run(turn)
         finally:
-            await keeper.close("`loomweb run` exited")
+            why = "`loomweb run` exited"
+            await asyncio.gather(keeper.close(why), mcp.close_all(why))
     if schema is not None and (accepted := accepted_call(turn)):
         result = result_in(accepted.arguments, schema)
         print(json.dumps({"type": "result", "result": result} if as_json else result))

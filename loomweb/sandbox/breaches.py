@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Protocol
 
 from loomweb.sandbox.guard import Guard
-from loomweb.sandbox.jobs import Running
 
 LOOK_SECONDS = 1
 BREACHED = "a path that the sandbox protects, such as git's configuration, was made or replaced"
 
 
+class Stoppable(Protocol):
+    def stop(self, why: str) -> None: ...
+
+
 @asynccontextmanager
-async def stopped_on_a_breach(job: Running | None, guard: Guard | None) -> AsyncIterator[None]:
-    async def keep_looking(job: Running, guard: Guard) -> None:
+async def stopped_on_a_breach(job: Stoppable | None, guard: Guard | None) -> AsyncIterator[None]:
+    async def keep_looking(job: Stoppable, guard: Guard) -> None:
         while await asyncio.to_thread(is_whole, guard):
             await asyncio.sleep(LOOK_SECONDS)
         job.stop(BREACHED)

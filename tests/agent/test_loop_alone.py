@@ -16,7 +16,7 @@ class Ring(Input):
 
 
 class Host:
-    effort, jobs = "", None
+    effort, jobs, mcp = "", None, None
 
     def __init__(self, root, effect="run", answer="once"):
         self.reach, self.approved = Reach(root, root.parent / "snapshots"), Instructions(root)

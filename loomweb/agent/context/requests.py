@@ -7,12 +7,15 @@ from datetime import date
 from loomweb.agent.context.history import message_tokens, messages_from, request_tokens
 from loomweb.agent.context.switching_off import without_skills
 from loomweb.agent.events import Event
+from loomweb.agent.mcp.menu import Menu
 from loomweb.agent.toolbox import Tools
 from loomweb.base.text import tokens
 from loomweb.base.wording import counted
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.prompt import prompt_parts, system_prompt
 from loomweb.providers.protocol import Request
+
+NO_SERVERS = Menu()
 
 
 def request_for(
@@ -21,21 +24,29 @@ def request_for(
     tools: Tools,
     context: int,
     day: date | None = None,
+    menu: Menu = NO_SERVERS,
 ) -> Request:
     events = without_skills(events, instructions.switched_off)
     messages = messages_from(events, instructions.approved)
-    schemas = tuple(tool.schema for tool in tools.values())
-    return Request(system_prompt(instructions, context, day), tuple(messages), schemas)
+    schemas = tuple(tool.schema for tool in (*tools.values(), *menu.shown.values()))
+    system = "\n\n".join(filter(None, [system_prompt(instructions, context, day), menu.notes]))
+    return Request(system, tuple(messages), schemas)
 
 
 def described(
-    events: Sequence[Event], instructions: Instructions, tools: Tools, context: int
+    events: Sequence[Event],
+    instructions: Instructions,
+    tools: Tools,
+    context: int,
+    menu: Menu = NO_SERVERS,
 ) -> str:
     """All that the next request will hold, part by part."""
-    request = request_for(events, instructions, tools, context)
+    request = request_for(events, instructions, tools, context, menu=menu)
     parts = [
         (f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()
     ]
+    if menu.notes:
+        parts.append(("system: MCP servers", menu.notes))
     if tools:
         parts.append(("tools", "\n".join(json.dumps(vars(tool)) for tool in request.tools)))
     totals = [f"{name}: ~{tokens(text):,} tok" for name, text in parts]

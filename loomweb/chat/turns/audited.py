@@ -91,15 +91,16 @@ def call_refused(chat: Chat, request: PermissionRequest, rule: str) -> None:
 
 
 def call_started(chat: Chat, request: PermissionRequest, allowed_by: str) -> Record:
+    sandboxed = request.confined or request.sandboxed
     return in_chat(
-        kinds.STARTED if request.confined else kinds.UNSANDBOXED,
+        kinds.STARTED if sandboxed else kinds.UNSANDBOXED,
         chat,
         (),
         **asked_for(request),
         allowed_by=allowed_by,
         folder=request.folder or str(chat.root),
-        sandboxed=request.confined,
-        network=request.network or not request.confined,
+        sandboxed=sandboxed,
+        network=request.network or not sandboxed,
         hosts=request.hosts,
     )
 

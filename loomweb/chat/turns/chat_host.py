@@ -19,6 +19,7 @@ from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import audited, transitions
 from loomweb.chat.turns.jobs.chat_jobs import ChatJobs
+from loomweb.chat.turns.mcp.chat_servers import ChatServers
 from loomweb.chat.turns.permission import hosts_of, verdict_for
 from loomweb.chat.turns.setup import as_it_stands, instructions_for
 from loomweb.chat.turns.sources import sources_watched
@@ -42,6 +43,7 @@ class ChatHost:
         self.events: Sequence[Event] = opening.cached.events
         self.live = LiveText(self.chat.id, opening.cached.seq)
         self.jobs = ChatJobs(opening, self.commit, lambda: self.started)
+        self.mcp = ChatServers(self.chat, self, opening.instructions)
 
     async def model(self) -> Model:
         return await model_choice.resolved(self.opening.model)

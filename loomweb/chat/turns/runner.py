@@ -15,6 +15,7 @@ from loomweb.chat.delivery.news import Failure
 from loomweb.chat.turns import course, presence, transitions
 from loomweb.chat.turns.jobs import records
 from loomweb.chat.turns.jobs.keeping import keeper
+from loomweb.chat.turns.mcp import keeping as mcp
 from loomweb.chat.turns.scratch import keep_clearing
 from loomweb.chat.turns.states import unattended_chats
 from loomweb.chat.turns.transitions import TurnLost
@@ -82,7 +83,7 @@ class Runner:
             turn.watch.end_early("interrupted")
         if self.tasks:
             await asyncio.wait(self.tasks, timeout=CLOSING_SECONDS)
-        await keeper.close()
+        await asyncio.gather(keeper.close(), mcp.close_all("Loomweb stopped"))
 
 
 runner = Runner()

@@ -26,12 +26,18 @@ def caches_of(project_id: int, user_id: int) -> Path:
     return Path(settings.DATA, "package-caches", f"{project_id}-{user_id}")
 
 
+def mcp_caches_of(project_id: int, user_id: int) -> Path:
+    """Beside the commands' own, which could otherwise plant code in a server that has a secret."""
+    return caches_of(project_id, user_id).with_suffix(".mcp")
+
+
 def leftovers() -> set[Path]:
     # The disk is read first, so that a folder made meanwhile is not taken for a leftover.
     found = {*Path(settings.DATA).glob("scratch/*"), *Path(settings.DATA).glob("package-caches/*")}
     if found:
         found -= set(map(scratch_of, Chat.objects.values_list("id", flat=True)))
-        found -= {caches_of(*ids) for ids in Membership.objects.values_list("project", "user")}
+        for ids in Membership.objects.values_list("project", "user"):
+            found -= {caches_of(*ids), mcp_caches_of(*ids)}
     return found
 
 

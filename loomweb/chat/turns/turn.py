@@ -37,6 +37,8 @@ class Turn:
             )
             if (notice := Notice(text=text, kind="warning")) not in host.events:
                 await host.emit(notice)
+        else:
+            await host.mcp.start()
         return await run_turn(host, model)
 
     async def read_only(self) -> bool:

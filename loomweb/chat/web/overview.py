@@ -40,6 +40,7 @@ class ChatDetail(ChatLine):
     mode: Mode
     allows_auto: bool
     switched_off: list[str]
+    mcp_off: list[str]
     added_dirs: list[str]
     grants: list[str]
     asking: str
@@ -70,6 +71,7 @@ class Loaded(BaseModel):
     error: str  # why nothing of the project can load
     asks: bool  # whether a review is wanted
     skills: list[SkillLine]
+    mcp_servers: list[str]
 
 
 def line_of(chat: Chat) -> ChatLine:
@@ -91,6 +93,7 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
+        mcp_off=chat.mcp_off,
         root=str(chat.root),
         branch=chat.checkout.branch if chat.checkout else "",
         mode=mode_of(chat),
@@ -111,6 +114,7 @@ def loaded_from(instructions: Instructions) -> Loaded:
         withheld=len(instructions.withheld),
         error=instructions.error,
         asks=bool(instructions.withheld) and not instructions.refused,
+        mcp_servers=list(instructions.mcp_servers),
         skills=[
             SkillLine(
                 name=name,

@@ -10,6 +10,7 @@ from django.template.loader import get_template
 from django.utils.safestring import SafeString
 
 from loomweb.agent.calls import DENIED
+from loomweb.agent.mcp.connection import CALL_STOPPED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.agent.tools.bash import JOB_STARTED
 from loomweb.chat.eventlog import log
@@ -40,13 +41,14 @@ PART_OF_A_CALL = {
     "scoped_notes",
     "usage",
 }
-TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job")
+TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job", "words")
 SHORT_LINES, SHORT_CHARACTERS = 4, 200  # a command that is taken in at a glance
 A_JOB_STARTED = re.compile(rf"job \d+{re.escape(JOB_STARTED)}")
 # How the result of a call that did not succeed begins. A command's own output comes after that.
 OUTCOMES = {
     f"exit status {shell.STOPPED}{shell.WHY_STOPPED}": "stopped",
     f"exit status {shell.TIMED_OUT}{shell.WHY_TIMED_OUT}": "timed out",
+    f"error: {CALL_STOPPED}": "stopped",
     DENIED: "denied",
     NOT_RUN: "not run",
     OUTCOME_UNKNOWN: "interrupted",

@@ -97,3 +97,4 @@ byId("withheld").querySelector("button").onclick = () => {
 filter.oninput = showSkills;
 watch("loaded", showSkills);
 watch("loaded", showWithheld);
+watch("loaded", ({ mcp_servers }) => chat.isAuthor && mcp_servers.length && import("./mcp.js"));

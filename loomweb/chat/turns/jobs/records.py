@@ -1,31 +1,25 @@
 """Jobs in the database, through which any process reads and stops them."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from loomweb.agent.events import Notice
 from loomweb.audit.models import Record
 from loomweb.base.text import storable
-from loomweb.base.wording import counted
 from loomweb.chat import limits, queries
-from loomweb.chat.access import may_see
 from loomweb.chat.delivery.bus import bus, chat_topic
 from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import log
 from loomweb.chat.eventlog.cached import CachedLog, cached_log
-from loomweb.chat.models import Job, TurnState
+from loomweb.chat.models import Job
 from loomweb.chat.turns import audited
-from loomweb.chat.turns.permission import hosts_of
-from loomweb.chat.turns.setup import has_lost_a_folder
+from loomweb.chat.turns.outliving import why_idle, why_withdrawn
 from loomweb.chat.turns.transitions import owned
-from loomweb.sandbox import hosts
 from loomweb.sandbox.jobs import Outcome
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.terminal import Change, Tail
@@ -82,20 +76,7 @@ def why_to_end(job: Job, reach: Reach) -> str:
         return "its chat or project is gone"
     if wish := running().filter(id=job.pk).values_list("why", flat=True).first():
         return wish
-    if not may_see(chat.author, chat):
-        return "its owner lost access to the project"
-    if chat.read_only:
-        return "the chat turned read-only"
-    allowed = hosts_of(chat)
-    has_hosts = all(host in allowed or hosts.covers(allowed, host) for host in reach.hosts)
-    if not has_hosts or has_lost_a_folder(chat, reach):
-        return "a folder or host that it could reach was withdrawn"
-    seconds = settings.JOB_IDLE_SECONDS
-    is_idle = timezone.now() - chat.updated > timedelta(seconds=seconds)
-    if is_idle and chat.state != TurnState.RUNNING:
-        time = counted(seconds, "second") if seconds % 60 else counted(seconds // 60, "minute")
-        return f"the chat was idle for {time}"
-    return ""
+    return why_withdrawn(chat, reach) or why_idle(chat, settings.JOB_IDLE_SECONDS)
 
 
 def wish_to_stop(chat_id: UUID, why: str, number: int | None = None) -> None:

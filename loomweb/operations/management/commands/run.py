@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from loomweb.accounts.actions import owner
+from loomweb.agent.mcp.tools import PREFIX
 from loomweb.agent.toolbox import tools_for
 from loomweb.base.errors import BadInput
 from loomweb.base.paths import typed_path
@@ -44,7 +45,7 @@ class Command(LoomwebCommand):
         schema = schema_in(Path(options["output_schema"])) if options["output_schema"] else None
         tools = tools_for(schema)
         allowed = {name.strip() for names in allow for name in names.split(",")}
-        if unknown := allowed - set(tools):
+        if unknown := {name for name in allowed - set(tools) if not name.startswith(PREFIX)}:
             gated = ", ".join(name for name, tool in tools.items() if not tool.safe)
             raise BadInput(
                 f"there is no tool {min(unknown)!r} to allow: the gated ones are {gated}"
