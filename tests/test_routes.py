@@ -216,6 +216,8 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
         "decision": "no",
         "digest": digest,
         "kind": "ask",
+        "name": "crier",
+        "enabled": False,
     }
 
     got = {}
