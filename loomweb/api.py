@@ -22,6 +22,7 @@ from loomweb.chat.web.mcp_api import router as mcp
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
+from loomweb.trust.mcp_api import router as mcp_secrets
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.
 DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'").replace(
@@ -48,6 +49,7 @@ api = NinjaAPI(
     docs_decorator=docs_page,
 )
 api.add_router("", trust)
+api.add_router("", mcp_secrets)
 api.add_router("", chats)
 api.add_router("", jobs)
 api.add_router("", mcp)

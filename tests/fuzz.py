@@ -16,6 +16,10 @@ from tests.support import model_formats
 from tests.support.model_server import Reply
 
 with atheris.instrument_imports(include=["loomweb"]):
+    from loomweb.instructions import mcp_entry
+    from loomweb.instructions.disk import Unusable
+    from loomweb.instructions.findings import findings_in
+    from loomweb.instructions.mcp_pins import named_paths
     from loomweb.instructions.skill_file import read_skill_file
     from loomweb.providers import anthropic, ollama, openai
     from loomweb.providers.protocol import ModelError
@@ -35,6 +39,15 @@ def entries(content):
             store.entry_in(parsed, path).encode()
 
 
+def mcp(content):
+    with suppress(Unusable):
+        for name, entry in mcp_entry.entries_in(content).items():
+            server = mcp_entry.server_from(name, entry, ".mcp.json#a", "/p/.mcp.json")
+            mcp_entry.filled(server, dict.fromkeys(server.secrets, "x"))
+            " ".join(map(str, findings_in(server))).encode()
+            assert not any(".." in path.split("/") for path in named_paths(server, "/p"))
+
+
 def stream(reader_type, content):
     reader, middle = reader_type(), len(content) // 2
     with suppress(ModelError):
@@ -45,7 +58,12 @@ def stream(reader_type, content):
 
 REPLY = Reply("Déjà vu", [("search", {"pattern": "é"})], reasoning="Hm")
 SKILL = "---\nname: \"a\\u00e9\"\ndescription: >2-\n  b # c\nk: 'd''\n e'\nj: !!str &x f\n---\nBody"
+SERVERS = {
+    "a": {"command": "sh", "args": ["-c", "cd b; npx ./c ${D:-e}"], "env": {"F": "${G}"}},
+    "h": {"type": "http", "url": "https://h.example", "headers": {"I": "${J}"}},
+}
 TARGETS = {
+    "mcp": (mcp, json.dumps({"mcpServers": SERVERS})),
     "skill": (skill, SKILL),
     "store": (entries, '{"/p": {"trusted": true, "decided": "0001-01-02T03:04:05.6+01:00"}}'),
 } | {

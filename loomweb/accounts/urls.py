@@ -16,6 +16,7 @@ urlpatterns = [
     path("account/tokens/<int:token_id>/revoke", views.revoke_token, name="revoke-token"),
     path("account/git-tokens", views.keep_git_token, name="keep-git-token"),
     path("account/git-tokens/remove", views.forget_git_token, name="forget-git-token"),
+    path("account/mcp-secrets/remove", views.forget_mcp_secret, name="forget-mcp-secret"),
     path("account/commits", views.set_commit_identity, name="set-commit-identity"),
     path("people", people.people, name="people"),
     path("people/<int:user_id>", people.change_person, name="change-person"),

@@ -71,9 +71,10 @@ def value_of(secret: Secret) -> str:
         nonce, text = stored[:NONCE_BYTES], stored[NONCE_BYTES:]
         return cipher().decrypt(nonce, text, binding(secret)).decode()
     except (InvalidTag, ValueError):
+        page = "project's Secrets" if secret.kind == Secret.Kind.MCP else "Account"
         raise Unreadable(
             f"what you saved for {secret.name} cannot be decrypted with this server's key: "
-            "enter it again on the Account page"
+            f"enter it again on the {page} page"
         ) from None
 
 

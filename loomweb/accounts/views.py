@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from loomweb.accounts import actions, git_settings, vault
+from loomweb.accounts import actions, git_settings, mcp_secrets, vault
 from loomweb.accounts.credentials import live_link, person
 from loomweb.accounts.forms import CommitIdentityForm, GitTokenForm, SignInForm
 from loomweb.accounts.handover import asks_for_redirect, redirect_with_secret, render_with_secret
@@ -84,6 +84,7 @@ def account(request: HttpRequest, **context: object) -> HttpResponse:
         "form": password_form(user),
         "tokens": user.tokens.all(),
         "git_tokens": [(kept, vault.is_readable(kept)) for kept in git_settings.tokens_of(user)],
+        "mcp_secrets": [(kept, vault.is_readable(kept)) for kept in mcp_secrets.secrets_of(user)],
         "git_token_form": GitTokenForm(),
         "identity_form": CommitIdentityForm(initial={"name": name, "email": email}),
         "team": settings.TEAM_SERVER,
@@ -158,4 +159,15 @@ def set_commit_identity(request: HttpRequest) -> HttpResponse:
         messages.error(request, f"The author was not saved: {refusal}.")
         return account(request, identity_form=CommitIdentityForm(initial=typed))
     messages.success(request, "The author of your commits is saved.")
+    return redirect("account")
+
+
+@require_POST
+def forget_mcp_secret(request: HttpRequest) -> HttpResponse:
+    try:
+        mcp_secrets.forget(person(request), request.POST.get("name", ""))
+    except NotFound:
+        messages.info(request, "That secret was deleted already.")
+    else:
+        messages.success(request, "The secret is deleted here. It stays valid where it was made.")
     return redirect("account")

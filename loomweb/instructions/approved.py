@@ -65,8 +65,10 @@ class Instructions:
 
     def files_of(self, item: Item) -> list[File]:
         """An import does not bring in notes that are withheld as an item of their own."""
-        first, *others = item.files
-        barred = self.withheld_origins if isinstance(item, Notes) else ()
+        first, *others = (
+            item.files[:-1] if isinstance(item, McpServer) and item.unpinned else item.files
+        )
+        barred = () if isinstance(item, Skill) else self.withheld_origins
         return [first, *(file for file in others if file.origin not in barred)]
 
     def texts_of(self, notes: Notes) -> dict[str, str]:

@@ -8,12 +8,15 @@ from typing import Literal
 
 from loomweb.base.text import decode, is_binary
 from loomweb.instructions.hidden import comments, hidden_characters, made_visible, spelt_out
-from loomweb.instructions.items import File, Item, Notes, Skill
+from loomweb.instructions.items import File, Item, McpServer, McpTools, Notes, Skill
+from loomweb.instructions.mcp_findings import about_the_server, about_the_tools
 from loomweb.instructions.needs import needs_of
 from loomweb.instructions.reading import BODY_BYTES
 from loomweb.instructions.skill_file import read_skill_file
 
-Kind = Literal["hidden", "comment", "script", "binary", "url", "asks", "needs", "replaces", "form"]
+Kind = Literal[
+    "hidden", "comment", "script", "binary", "url", "asks", "needs", "replaces", "form", "unpinned"
+]
 
 LISTED = 20  # of one kind in one file; the rest are counted
 SCRIPTS = (
@@ -43,12 +46,21 @@ def findings_in(item: Item, global_names: Collection[str] = ()) -> list[Finding]
     found = list(about_the_skill(item, global_names)) if isinstance(item, Skill) else []
     for why in item.unimported[:LISTED] if isinstance(item, Notes) else ():
         found.append(Finding("form", f"not imported: {made_visible(why)}", item.path))
+    found += about_mcp(item)
     if item.cut:
         message = f"the model gets only the first {BODY_BYTES // 1024} KiB of this text"
         found.append(Finding("form", message, item.files[0].path))
     for file in item.files:
         found += about_the_file(file, is_main=file is item.files[0])
+    if isinstance(item, McpServer):  # its scripts run unasked, as its review says
+        found = [finding for finding in found if finding.kind != "script"]
     return sorted(found, key=lambda finding: (finding.kind != "hidden", finding.kind == "url"))
+
+
+def about_mcp(item: Item) -> Iterator[Finding]:
+    if isinstance(item, McpServer | McpTools):
+        remarks = about_the_server(item) if isinstance(item, McpServer) else about_the_tools(item)
+        yield from (Finding(kind, message, item.path) for kind, message in remarks)
 
 
 def about_the_skill(skill: Skill, global_names: Collection[str]) -> Iterator[Finding]:

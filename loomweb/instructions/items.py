@@ -74,7 +74,7 @@ class McpServer:
     url: str = ""  # of an HTTP one
     headers: Mapping[str, str] = field(default_factory=dict)
     secrets: tuple[str, ...] = ()  # each `${NAME}` in the above
-    unpinned: tuple[str, ...] = ()  # of each named file whose bytes are not among `files`, why
+    unpinned: tuple[str, ...] = ()  # why a named file is left out; the last of `files` lists these
 
     kind = source = "mcp"
     cut = False

@@ -162,7 +162,7 @@ def filled(server: McpServer, values: Mapping[str, str]) -> McpServer:
     if missing := [name for name in required_secrets(server) if not values.get(name)]:
         raise MissingSecrets(
             f"it needs {', '.join(missing)}, which you have not given it: "
-            "see the project's MCP secrets page"
+            "see the project's Secrets page"
         )
 
     def fill(text: str) -> str:

@@ -15,7 +15,7 @@ from loomweb.base.text import tokens
 from loomweb.base.wording import counted
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.hidden import made_visible
-from loomweb.instructions.items import Item, Offer, Skill
+from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
 from loomweb.instructions.layouts import SkillDir, other_skill_dirs
 from loomweb.instructions.offer import read_offer
 
@@ -55,6 +55,8 @@ def described(item: Item, findings: Iterable[Finding]) -> dict[str, object]:
     fields = {"kind": item.kind, "path": item.path, "digest": item.digest}
     if isinstance(item, Skill):
         fields |= {"name": item.name, "description": item.description}
+    elif isinstance(item, McpServer | McpTools):
+        fields["name"] = item.name
     return {**fields, "tokens": tokens(item.body), "warnings": list(map(str, findings))}
 
 

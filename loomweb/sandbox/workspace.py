@@ -106,7 +106,8 @@ class Workspace:
         """Every file of an approved item, by its path before links are followed."""
         instructions, served = self.instructions, dict[Path, Served]()
         own: list[Item] = [item for item in instructions.own if isinstance(item, Skill)]
-        for base, items in ((instructions.home, own), (self.root, list(instructions.project))):
+        project = [item for item in instructions.project if item.kind != "mcp_tools"]
+        for base, items in ((instructions.home, own), (self.root, project)):
             for item in items:
                 digests = (item.digest,) if item.digest in instructions.digests else ()
                 names = {item.name} if isinstance(item, Skill) else set()
@@ -192,7 +193,15 @@ class Workspace:
                 ) from error
         if served := self.linked_manifest.get(path):
             return served
+        if entries := self.entries_of(path):
+            approved = ", ".join(entries)
+            raise ToolError(f"{typed} is approved entry by entry, so read those: {approved}")
         raise ToolError(f"cannot read {typed}: {UNAPPROVED}")
+
+    def entries_of(self, path: Path) -> list[str]:
+        """The approved servers that were read from a real path."""
+        servers = (item for item in self.instructions.project if item.kind == "mcp")
+        return [item.path for item in servers if item.files[0].origin == str(path)]
 
     def is_named_a_source(self, typed: str) -> bool:
         """Such as a nested AGENTS.md that is a link, and has not been found yet."""

@@ -67,8 +67,18 @@ IN_A_CHECKOUT = {
 }
 
 
+WITH_MCP = WORDING | {
+    Choice.FOLLOW: WORDING[Choice.FOLLOW]._replace(
+        effect="For your own repository: all but MCP loads, future edits too, with no review.",
+        outcome="Following. All but MCP loads unread, edits included.",
+    )
+}
+
+
 def wording_for(assessment: Assessment) -> dict[Choice, Wording]:
-    return IN_A_CHECKOUT if assessment.checkout else WORDING
+    if assessment.checkout:
+        return IN_A_CHECKOUT
+    return WITH_MCP if "mcp" in assessment.project.sources else WORDING
 
 
 def choices_for(

@@ -252,7 +252,7 @@ def held_items(project: Project, offer: Offer, tally: Tally) -> list[Item]:
     """What waits, and changed while a command ran."""
     waiting = tally.waiting_items(offer)
     held = set(exposure.held_paths(project.pk) if waiting else ())
-    return [item for item in waiting if item.path in held]
+    return [item for item in waiting if item.path in held and item.source != "mcp"]
 
 
 def settle(project: Project, offer: Offer, holds: bool) -> Tally:
@@ -263,7 +263,9 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.follower = None
     else:
         new = [i for i in may_load_unread(project, policy, offer) if i.digest not in tally.standing]
-        if new or (offer.digest != project.offer_digest and not held_items(project, offer, tally)):
+        mcp = [item for item in tally.waiting_items(offer) if item.source == "mcp"]
+        is_news = offer.digest != project.offer_digest
+        if new or (is_news and not (mcp or held_items(project, offer, tally))):
             ledger.write_down(
                 project,
                 Choice.FOLLOW,

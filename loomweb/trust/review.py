@@ -11,11 +11,12 @@ from loomweb.audit.versions import kept
 from loomweb.base.text import tokens
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
-from loomweb.instructions.items import Item, Offer, Skill
+from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
 from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
+from loomweb.trust.mcp_review import ServerReview, tools_shown
 from loomweb.trust.mirror import Assessment, held_items
 from loomweb.trust.models import Decision, PathRule, Project
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
@@ -45,10 +46,18 @@ class Reviewed:
     one_decides: bool = True
     previous_in_one_chat: bool = False  # `previous` has no approval for all chats
     held: bool = False  # it changed while a command ran, so it is not followed or imported
+    server: ServerReview | None = None  # if the item is an MCP server
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return findings_in(self.item, self.global_names)
+        found = findings_in(self.item, self.global_names)
+        if self.server:
+            found = sorted([*self.server.findings(), *found], key=lambda f: f.kind != "hidden")
+        return found
+
+    @property
+    def tools(self) -> list[tuple[str, str, str]]:
+        return list(tools_shown(self.item)) if isinstance(self.item, McpTools) else []
 
     @cached_property
     def cautions(self) -> list[Finding]:
@@ -124,6 +133,9 @@ def review_of(
                 one_decides=policy.one_decides(path),
                 previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
                 held=path in held,
+                server=ServerReview(item, assessment, tally.standing.union(in_this_chat))
+                if isinstance(item, McpServer)
+                else None,
             )
         )
     return reviewed

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from loomweb.trust.views import allowances, history, projects, remotes, review, rules
+from loomweb.trust.views import allowances, history, mcp_secrets, projects, remotes, review, rules
 
 of_a_project = [
     path("settings", projects.configure, name="configure-project"),
@@ -22,6 +22,9 @@ of_a_project = [
     path("commands/rules", allowances.add_rule, name="add-command-rule"),
     path("commands/remove", allowances.remove_entry, name="remove-allowance"),
     path("commands/auto", allowances.set_auto, name="set-auto"),
+    path("mcp-secrets", mcp_secrets.secrets_page, name="mcp-secrets"),
+    path("mcp-secrets/give", mcp_secrets.give, name="give-secret"),
+    path("mcp-secrets/take-back", mcp_secrets.take_back, name="take-back-secret"),
     path("history", history.history_page, name="history"),
     path("compare", history.compare_page, name="compare"),
 ]

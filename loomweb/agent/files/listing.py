@@ -64,6 +64,7 @@ def files_under(typed: str, workspace: Workspace) -> Found:
     for path in paths:
         if workspace.sources.cover(path):
             is_approved = path in found.served or Path(path) in workspace.linked_manifest
+            is_approved = is_approved or bool(workspace.entries_of(Path(path)))
             found.skipped += not (is_approved or os.path.islink(path))
         elif not workspace.private.cover(path):
             found.paths.append(path)

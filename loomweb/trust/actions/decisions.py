@@ -70,6 +70,7 @@ def decide(
             ends_unread = choice == Choice.ALWAYS and not checkout
             ended = unloaded(project, offer, tally, items) if ends_unread else []
             if choice == Choice.FOLLOW:
+                items = [item for item in items if item.source != "mcp"]
                 require_all(project, offer, items)
             elif offer.items and not items and not ended:
                 raise BadInput("tick at least one item to approve")
@@ -168,7 +169,7 @@ def require_all(project: Project, offer: Offer, items: list[Item]) -> None:
     tally = tally_of(project)
     covered = tally.standing | {item.digest for item in items}
     followed = [item for item in offer.items if tally.policy.one_decides(item.path)]
-    if any(item.digest not in covered for item in followed):
+    if any(item.digest not in covered and item.source != "mcp" for item in followed):
         raise BadInput("following loads every item: tick them all, or approve only these")
 
 
@@ -211,6 +212,7 @@ def note_omissions(
         if item.digest not in tally.standing
         and user.pk not in tally.votes.get(item.digest, ())
         and item.path not in noted
+        and not (choice == Choice.FOLLOW and item.source == "mcp")
     )
 
 
