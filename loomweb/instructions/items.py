@@ -56,6 +56,7 @@ class Skill:
     source: str = "skills"
     copies: tuple[str, ...] = ()  # other paths that hold the same
     arguments: tuple[str, ...] = ()  # names for the typed words, in order
+    packages: tuple[Path, ...] = ()  # a global skill's venv or node_modules, which is not read
 
     kind = "skill"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
 
-from loomweb.instructions.assembly import offer_from
+from loomweb.instructions.assembly import offer_from, preferring
 from loomweb.instructions.disk import DiskRecord
 from loomweb.instructions.items import Offer, Problem
 from loomweb.instructions.reading import Choices, Reading, digest_of
@@ -38,9 +38,15 @@ def read_offer(
     return remembered((root, choices, *private), root, choices, in_project)
 
 
-def read_own(home: Path) -> Offer:
-    """The user's own instructions, whose links may lead anywhere."""
-    return remembered(home, home, Choices(("skills",), ("mcp",), is_own=True), lambda path: True)
+def read_own(home: Path, folders: Sequence[str] = ()) -> Offer:
+    """The user's own instructions, whose links may lead anywhere.
+
+    `folders` hold more skills. They are real paths, and the paths of their items are absolute.
+    """
+    choices = Choices(("skills", *folders), ("mcp",), is_own=True)
+    offer = remembered((home, choices), home, choices, lambda path: True)
+    at_home = {skill.path: 1 for skill in offer.rivals if not os.path.isabs(skill.path)}
+    return preferring(offer, at_home) if at_home else offer
 
 
 def why_unusable(root: Path) -> str:

@@ -10,7 +10,8 @@ from loomweb.base.paths import real
 from loomweb.instructions.items import Skill
 from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.indexes import files_with_credentials
-from loomweb.sandbox.workspace import Workspace
+from loomweb.sandbox.own_skills import needed_by
+from loomweb.sandbox.workspace import Workspace, within
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
@@ -58,15 +59,20 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
         folders = git_folders(reach.repository or root, reach.team)
         outside = [p for p in folders if not (p.is_relative_to(root) or workspace.private.cover(p))]
         mounts |= dict.fromkeys(outside, Access.READ if reach.repository else Access.WRITE)
-        mounts[root] = Access.WRITE
+        mounts[root] = Access.READ if within(root, workspace.own_paths) else Access.WRITE
     for path in sorted(filter(is_mountable, workspace.read_only)):
         if access_to(path, mounts) == Access.WRITE:
+            mounts[path] = Access.READ
+    own = [item for item in workspace.instructions.own if isinstance(item, Skill)]
+    for path in sorted({path for skill in own for path in needed_by(skill)}):
+        if access_to(path, mounts) == Access.HIDDEN and not workspace.private.cover(real(path)):
             mounts[path] = Access.READ
     for path in sorted([*reach.private, *map(Path, SYSTEM_SECRETS), *index_secrets()]):
         if access_to(path, mounts) != Access.HIDDEN:
             mounts[path] = Access.HIDDEN
-    own = [item.directory for item in workspace.instructions.own if isinstance(item, Skill)]
-    mounts |= dict.fromkeys(own, Access.READ)
+    for skill in own:
+        if access_to(skill.directory, mounts) == Access.HIDDEN:
+            mounts[skill.directory] = Access.READ
     return in_order(mounts)
 
 

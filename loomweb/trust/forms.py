@@ -14,6 +14,13 @@ class PathForm(forms.Form):
     path = forms.CharField(widget=forms.TextInput(PATH_INPUT | {"placeholder": "~/code/app"}))
 
 
+class SkillFolderForm(forms.Form):
+    path = forms.CharField(
+        label="A folder of skills",
+        widget=forms.TextInput(PATH_INPUT | {"placeholder": "~/.agents/skills"}),
+    )
+
+
 class MoveForm(forms.Form):
     path = forms.CharField(label="New path", widget=forms.TextInput(PATH_INPUT))
 

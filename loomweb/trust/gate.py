@@ -7,11 +7,12 @@ from django.db.models import QuerySet
 
 from loomweb.instructions.approved import Instructions, Withheld
 from loomweb.instructions.items import Item
-from loomweb.instructions.offer import read_own, why_unusable
+from loomweb.instructions.offer import why_unusable
 from loomweb.server.prepared import prepared
 from loomweb.trust import checkouts, mirror
 from loomweb.trust.models import Approval
 from loomweb.trust.offers import offer_of_copy
+from loomweb.trust.own import own_offer, own_place
 from loomweb.trust.tally import Tally, policy_of, tally_of
 
 
@@ -29,7 +30,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
     followed = tally.policy.follows(project) and not root
     if not assessment.error and approvals_for_the_chat(project_id, chat):
         tally = tally_of(project, chat, tally.policy)
-    own = read_own(settings.LOOM_HOME) if settings.LOOM_HOME else None
+    own = own_offer()
     error = why_unusable(offer.root)
     unapproved = [item for item in offer.items if item.digest not in tally.standing]
     return Instructions(
@@ -44,7 +45,9 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         own_sources=own.sources if own else (),
         skill_dirs=tuple(project.skill_dirs),
         problems=0 if error else len(offer.problems),
-        own_problems=tuple(f"~/.loom/{p.path}: {p.message}" for p in (own.problems if own else ())),
+        own_problems=tuple(
+            f"{own_place(p.path)}: {p.message}" for p in (own.problems if own else ())
+        ),
         error=error or assessment.error,
         refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
         followed=followed,

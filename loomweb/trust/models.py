@@ -322,6 +322,15 @@ class McpAgreement(models.Model):
         ]
 
 
+class GlobalFolder(models.Model):
+    """Its skills load in every project without a review, like those of $LOOM_HOME."""
+
+    path = models.CharField(max_length=2000, unique=True)
+
+    class Meta:
+        ordering = ["path"]
+
+
 class PathRule(models.Model):
     """An admin's rule for every project and item at or under a path."""
 

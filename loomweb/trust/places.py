@@ -8,6 +8,7 @@ from django.conf import settings
 from loomweb.base.errors import BadInput, NotAllowed
 from loomweb.base.paths import real, require_directory, tidied, typed_path
 from loomweb.base.text import storable
+from loomweb.trust.own import global_folder_over
 
 SUGGESTIONS = 20
 UNFINISHED = ".loomweb-clone-"  # how the name of a clone starts until it is whole
@@ -39,6 +40,8 @@ def project_path(typed: str) -> Path:
         raise NotAllowed(f"{tidied(typed)} is outside this server's project folders: {roots}")
     if any(map(path.is_relative_to, server_folders())) or f"/{UNFINISHED}" in str(path).lower():
         raise BadInput(f"{path} holds Loomweb's own files, and cannot be a project")
+    if folder := global_folder_over(path):
+        raise BadInput(f"{folder} is a global skill folder, so no project can be in it")
     return require_directory(path)
 
 

@@ -12,13 +12,13 @@ from loomweb.base.text import tokens
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
-from loomweb.instructions.offer import read_own
 from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
 from loomweb.trust.mcp_review import ServerReview, tools_shown
 from loomweb.trust.mirror import Assessment, held_items
 from loomweb.trust.models import Decision, PathRule, Project
+from loomweb.trust.own import own_offer
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 
 REMARKS = 10
@@ -87,7 +87,7 @@ class Reviewed:
 
 
 def own_skills() -> list[Skill]:
-    own = read_own(settings.LOOM_HOME).items if settings.LOOM_HOME else ()
+    own = offer.items if (offer := own_offer()) else ()
     return [item for item in own if isinstance(item, Skill)]
 
 

@@ -30,6 +30,11 @@ def test_a_command_or_skill_answers_to_its_name(server, chat, model):
         assert word in model.latest.last
 
 
+def test_loomweb_run_takes_the_short_form(server, chat, model, root):
+    server.run("run", str(root), "/triage leaks")
+    assert "Look into leaks with walnut." in model.latest.last
+
+
 def test_a_built_in_keeps_its_name(chat, model):
     assert "Cleared" in text_of(chat.turn("/clear"), "notice") and model.requests == []
     listed = text_of(chat.turn("/help"), "notice").split()

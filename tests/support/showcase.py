@@ -88,6 +88,7 @@ def build(server, model, folder):
         "compare": f"{home}/compare?path=.loom/skills/release",
         "inbox": "/inbox",
         "rules": "/rules",
+        "global-folders": "/global-folders",
         "models": "/models",
         "people": "/people",
         "account": "/account",

@@ -13,6 +13,7 @@ from loomweb.accounts.credentials import person
 from loomweb.chat import actions, model_choice
 from loomweb.chat.access import chat_for, chats_of, shared_with
 from loomweb.chat.eventlog import log
+from loomweb.chat.global_folders import on_offer
 from loomweb.chat.model_survey import state_of
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.setup import instructions_for
@@ -77,6 +78,7 @@ def chat_page(request: HttpRequest, chat_id: UUID) -> HttpResponse:
         "is_approver": is_approver,
         "start": start,
         "efforts": EFFORTS,
+        "offered_folders": on_offer(user),
     }
     return render(request, "chat/chat.html", context)
 

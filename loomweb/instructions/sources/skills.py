@@ -1,7 +1,10 @@
 """Each folder with a SKILL.md, in the project's skill folders."""
 
+import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from loomweb.base.text import cut
@@ -21,6 +24,8 @@ from loomweb.instructions.reading import (
 )
 from loomweb.instructions.skill_file import read_skill_file
 
+PACKAGE_FOLDERS = (".venv", "node_modules")
+
 
 def read(reading: Reading) -> Iterator[Skill]:
     entered, count = set[Path](), 0  # by real path: a folder reached by two names counts once
@@ -38,12 +43,22 @@ def read(reading: Reading) -> Iterator[Skill]:
 def entries(reading: Reading, entered: set[Path]) -> Iterator[Place]:
     for skill_dir in reading.choices.skill_dirs:
         with reading.noting_problems(skill_dir):
-            if (folder := reading.locate(skill_dir)) is None or folder.real in entered:
+            if (folder := folder_at(reading, skill_dir)) is None or folder.real in entered:
                 continue
             entered.add(folder.real)
             for name in (name for name in reading.disk.names(folder.real) if name not in IGNORED):
                 with reading.noting_problems(path := f"{folder.path}/{name}"):
                     yield Place(path, reading.disk.follow(folder.real / name))
+
+
+def folder_at(reading: Reading, path: str) -> Place | None:
+    """An added global folder is read only under the very path that the sandbox protects."""
+    if not (reading.choices.is_own and os.path.isabs(path)):
+        return reading.locate(path)
+    reading.sources.add(Path(path))
+    if reading.disk.note(os.path.realpath, path) != path:
+        raise Unusable("it has been replaced by a link: remove it, and add it again")
+    return Place(path, Path(path)) if reading.disk.note(os.path.isdir, path) else None
 
 
 def skill_at(reading: Reading, place: Place, entered: set[Path]) -> Skill | None:
@@ -58,14 +73,18 @@ def skill_at(reading: Reading, place: Place, entered: set[Path]) -> Skill | None
         return None
     entered.add(real)
     main = f"{path}/{'SKILL.md' if 'SKILL.md' in spellings else spellings[0]}"
-    files = sorted(files_in(reading, path, real), key=lambda file: (file.path != main, file.path))
+    files, packages = contents_of(reading, path, real)
+    files.sort(key=lambda file: (file.path != main, file.path))
     if not files or files[0].path != main:
         raise Unusable("its SKILL.md is not a regular file")
-    return skill_from(path, tuple(files), reading.root)
+    return replace(skill_from(path, tuple(files), reading.root), packages=tuple(packages))
 
 
-def files_in(reading: Reading, skill_path: str, skill_folder: Path) -> list[File]:
-    files: list[File] = []
+def contents_of(
+    reading: Reading, skill_path: str, skill_folder: Path
+) -> tuple[list[File], list[Path]]:
+    """Its files, and the folders of installed packages that only a global skill may keep unread."""
+    files, packages = list[File](), list[Path]()
     room, folders_entered = limits.ITEM_BYTES, 0
     pending: list[tuple[str, Path, tuple[Path, ...]]] = [(skill_path, skill_folder, ())]
     while pending:
@@ -74,6 +93,10 @@ def files_in(reading: Reading, skill_path: str, skill_folder: Path) -> list[File
         if folder in above or len(above) > FOLDER_DEPTH:
             raise Unusable(f"{path} is a loop, or over {FOLDER_DEPTH} folders deep")
         for name in (name for name in reading.disk.names(folder) if name not in IGNORED):
+            if reading.choices.is_own and holds_packages(folder / name):
+                with suppress(Unusable):
+                    packages.append(reading.disk.follow(folder / name))
+                continue
             try:
                 real = reading.disk.follow(folder / name)
                 if stat.S_ISDIR(reading.disk.stamp(real).mode):
@@ -85,7 +108,11 @@ def files_in(reading: Reading, skill_path: str, skill_folder: Path) -> list[File
                 raise Unusable(f"{path}/{name}: {reason(error)}") from error
             if max(len(files), folders_entered + len(pending)) > limits.ITEM_FILES:
                 raise Unusable(f"a skill may hold {limits.ITEM_FILES:,} files, and as many folders")
-    return files
+    return files, packages
+
+
+def holds_packages(path: Path) -> bool:
+    return path.name in PACKAGE_FOLDERS or os.path.isfile(path / "pyvenv.cfg")
 
 
 def skill_from(path: str, files: tuple[File, ...], root: Path) -> Skill:

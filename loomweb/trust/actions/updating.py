@@ -17,7 +17,6 @@ from loomweb.base.wording import counted
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.remotes import updating
 from loomweb.changes.remotes.relay import Relay
-from loomweb.instructions.offer import read_own
 from loomweb.sandbox.git_config import settings_in
 from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.guard import Guard
@@ -26,6 +25,7 @@ from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.actions.remotes import relay_for, require_remote, scratch_folder, transfer
 from loomweb.trust.mirror import changing
 from loomweb.trust.models import Project, Role
+from loomweb.trust.own import own_offer
 from loomweb.trust.places import relays_of, server_folders
 from loomweb.trust.watching import commands_may_write
 
@@ -110,7 +110,7 @@ def writing_to(project: Project, user: User) -> Iterator[tuple[ConfinedGit, list
     top, team = project.root, settings.TEAM_SERVER
     others = (other.root for other in Project.objects.exclude(pk__in=projects_of(user)))
     hidden = (*server_folders(), *(root for root in others if top in root.parents))
-    own = read_own(settings.LOOM_HOME).sources if settings.LOOM_HOME else ()
+    own = offer.sources if (offer := own_offer()) else ()
     linked = [path for path in own if top in path.parents]
     with FileLock(relays_of(project.pk) / "update.lock"), commands_may_write(project.pk):
         guard = Guard(top, team, hidden, linked)

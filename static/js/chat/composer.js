@@ -106,9 +106,10 @@ function complete(isCurrent) {
   if (isChoosingACommand && !/\s@/.test(before)) {
     const typed = before.toLowerCase();
     const fits = matcher(typed.slice(1));
+    const begins = ({ name, spellings = [name] }) => spellings.some((spelling) => spelling.startsWith(typed));
     return commands()
       .filter((each) => fits(each.name) || (typed.startsWith("/skill:") && each.spellings?.some(fits)))
-      .sort((a, b) => answersTo(b, typed) - answersTo(a, typed) || b.name.startsWith(typed) - a.name.startsWith(typed))
+      .sort((a, b) => answersTo(b, typed) - answersTo(a, typed) || begins(b) - begins(a))
       .slice(0, 50)
       .map((each) => ({
         label: `${each.name} ${each.hint}`,
