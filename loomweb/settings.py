@@ -50,7 +50,7 @@ SECRET_KEY = environment.secret(DATA / "secret-key")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ROOT_URLCONF = "loomweb.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000  # a tick for each item of the largest offer
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # a tick for each item of the largest offer
 
 INSTALLED_APPS = [
     "loomweb.operations",

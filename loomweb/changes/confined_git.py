@@ -2,9 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Timer
 
 from loomweb.base.errors import Refusal
 from loomweb.base.programs import own_path
@@ -42,6 +44,7 @@ class ConfinedGit:
     hidden: tuple[Path, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
+    seconds: float | None = None  # in place of `SECONDS`
 
     def command(self, *words: str) -> list[str]:
         if error := launching.why_unavailable():
@@ -69,22 +72,42 @@ class ConfinedGit:
         return self.run_program("git", *arguments, input=input)
 
     def run_program(self, *words: str, input: bytes = b"") -> bytes:
+        seconds = self.seconds or SECONDS
         try:
             done = subprocess.run(
                 self.command(*words),
                 env=self.variables(),
                 input=input,
                 capture_output=True,
-                timeout=SECONDS,
+                timeout=seconds,
             )
         except subprocess.TimeoutExpired as error:
-            raise GitFailed(f"{words[0]} took over {SECONDS} seconds") from error
+            raise GitFailed(f"{words[0]} took over {seconds} seconds") from error
         if done.returncode:
             said = storable((done.stderr or done.stdout).decode(errors="replace")).strip()
             if len(said) > WORDS:  # the end of a path would escape what hides an item's name
                 said = said[-WORDS:].partition("\n")[2]
             raise GitFailed(said or f"{words[0]} failed", done.returncode)
         return done.stdout
+
+    @contextmanager
+    def stream(self, *arguments: str) -> Iterator[Iterator[bytes]]:
+        """Git's output in pieces. It just ends when git fails, or when its time is up."""
+        with subprocess.Popen(
+            self.command("git", *arguments),
+            env=self.variables() | {"GIT_FLUSH": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as git:
+            assert git.stdout
+            output, timer = git.stdout.fileno(), Timer(self.seconds or SECONDS, git.kill)
+            timer.start()
+            try:
+                yield iter(lambda: os.read(output, 65536), b"")
+            finally:
+                timer.cancel()
+                git.kill()
 
     def also(self, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> "ConfinedGit":
         return replace(self, read=(*self.read, *read), write=(*self.write, *write))

@@ -1,15 +1,25 @@
 """Skills that a project keeps where Loomweb is not told to look. They are counted, never read."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import dirname
 
-from loomweb.base.paths import real
+from loomweb.base.errors import BadInput
+from loomweb.base.paths import real, typed_skill_dir
 from loomweb.base.text import storable
 from loomweb.instructions.disk import spelling_in
 
 USUAL_PLACES = (".loom/skills", ".agents/skills", ".claude/skills", ".github/skills", "skills")
+MOST_SKILL_DIRS = 100
+SAMPLES = re.compile(
+    r"(^|/)(_*(tests?|fixtures?|mocks?|snapshots?)_*|test[-_]?data|e2e|evals?|examples?|samples?"
+    r"|templates?|docs?|vendor|third[-_]party|node_modules)/",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,30 @@ def other_skill_dirs(
             if skills:
                 others.append(SkillDir(candidate, len(skills)))
     return sorted(others, key=lambda other: other.path)
+
+
+def skills_among(files: Iterable[str]) -> list[str]:
+    """Each folder with a SKILL.md, unless it lies in another such folder below the top."""
+    found = {dirname(path) for path in files if f"/{path}".lower().endswith("/skill.md")}
+    return sorted(skill for skill in found if found.isdisjoint(folders_above(skill)))
+
+
+def folders_above(path: str) -> list[str]:
+    return [path[: slash.start()] for slash in re.finditer("/", path)]
+
+
+def why_not_offered(folder: str) -> str:
+    """Empty for a folder whose skills seem meant for work on this project."""
+    if not folder:
+        return "a skill must lie in a skill folder below the project’s top"
+    with suppress(BadInput):
+        if typed_skill_dir(folder) == folder:
+            if SAMPLES.search(f"{folder}/"):
+                return "it lies among tests, examples or docs: name its skill folder to use it"
+            if "skills" not in folder.lower():
+                return "no folder above it is named for skills: name its skill folder to use it"
+            return ""
+    return "its folder’s path is too long or odd for a skill folder"
 
 
 def spelt(root: Path, relative: str) -> str | None:

@@ -3,7 +3,7 @@
 import argparse
 import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
@@ -16,8 +16,11 @@ from loomweb.base.wording import counted
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
-from loomweb.instructions.layouts import SkillDir, other_skill_dirs
 from loomweb.instructions.offer import read_offer
+from loomweb.instructions.sources.catalog import ADDABLE, checked_sources, kinds_in
+from loomweb.instructions.survey import Survey, headline, survey_of
+
+LISTED = 10  # paths for each reason, in the report
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,21 +41,31 @@ def main(arguments: list[str]) -> int:
         metavar="FOLDER",
         help="where skills are, in place of LOOMWEB_SKILL_DIRS; may be repeated",
     )
+    parser.add_argument(
+        "--source",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help=f"also read one of {', '.join(ADDABLE)}; may be repeated",
+    )
     options = parser.parse_args(arguments)
 
     root = require_directory(typed_path(options.directory, base=Path.cwd()))
     skill_dirs = list(map(typed_skill_dir, options.skill_dir or environment.skill_dirs()))
     private = list(filter(None, [environment.loom_home()]))
-    offer = read_offer(root, skill_dirs, private)
-    others = other_skill_dirs(root, skill_dirs, private)
+    sources = checked_sources(options.source)
+    survey = survey_of(root, skill_dirs, private, sources)
+    nested = (survey.nested or ()) if "nested" in sources else ()
+    offer = read_offer(root, skill_dirs, private, sources, nested)
     findings = {item.path: findings_in(item) for item in offer.items}
-    print((as_json if options.json else as_report)(offer, findings, others))
+    print((as_json if options.json else as_report)(offer, findings, survey))
     hidden = any(finding.kind == "hidden" for found in findings.values() for finding in found)
-    return int(options.check and (hidden or bool(offer.problems)))
+    is_incomplete = "nested" in sources and bool(survey.error)
+    return int(options.check and (hidden or is_incomplete or bool(offer.problems)))
 
 
 def described(item: Item, findings: Iterable[Finding]) -> dict[str, object]:
-    fields = {"kind": item.kind, "path": item.path, "digest": item.digest}
+    fields = {"kind": item.kind, "path": item.path, "digest": item.digest, "source": item.source}
     if isinstance(item, Skill):
         fields |= {"name": item.name, "description": item.description}
     elif isinstance(item, McpServer | McpTools):
@@ -60,18 +73,27 @@ def described(item: Item, findings: Iterable[Finding]) -> dict[str, object]:
     return {**fields, "tokens": tokens(item.body), "warnings": list(map(str, findings))}
 
 
-def as_json(offer: Offer, findings: dict[str, list[Finding]], others: list[SkillDir]) -> str:
+def as_json(offer: Offer, findings: dict[str, list[Finding]], survey: Survey) -> str:
+    others = [(each.source, len(each.paths), True) for each in survey.addable]
+    others += [(kind.source, kind.count, False) for kind in survey.unused_kinds]
     report = {
         "digest": offer.digest,
         "items": [described(item, findings[item.path]) for item in offer.items],
         "problems": [{"path": each.path, "message": each.message} for each in offer.problems],
-        "other_skill_dirs": list(map(asdict, others)),
+        "other_skill_dirs": list(map(asdict, survey.skill_dirs)),
+        "other_sources": [
+            {"source": source, "count": count, "usable": usable} for source, count, usable in others
+        ],
+        "unused": [each._asdict() for each in survey.unused],
+        "copies": sorted({*survey.copies, *(path for item in offer.items for path in item.copies)}),
+        "listing_error": survey.error,
     }
     return json.dumps(report, indent=2)
 
 
-def as_report(offer: Offer, findings: dict[str, list[Finding]], others: list[SkillDir]) -> str:
-    lines = [f"{offer.root} offers {offer.summary}"]
+def as_report(offer: Offer, findings: dict[str, list[Finding]], survey: Survey) -> str:
+    lines = [f"{offer.root} {headline(offer, survey)}"]
+    lines += [f"  {these}: {fate}" for these, fate in kinds_in(offer.items)]
     for item in offer.items:
         lines += ["", f"{item.path}  ({item.digest[:12]}, ~{tokens(item.body)} tokens)"]
         if isinstance(item, Skill):
@@ -82,8 +104,31 @@ def as_report(offer: Offer, findings: dict[str, list[Finding]], others: list[Ski
     if offer.problems:
         lines += ["", "Problems (these do not load):"]
         lines += [f"  {problem.path}: {problem.message}" for problem in offer.problems]
-    if others:
-        lines += ["", "Not scanned (add one with --skill-dir):"]
-        lines += [f"  {other.path}: {counted(other.count, 'skill')}" for other in others]
+    lines += beyond_the_offer(survey)
     # A repository's text must not steer the terminal.
     return "\n".join(map(made_visible, lines))
+
+
+def beyond_the_offer(survey: Survey) -> Iterator[str]:
+    if survey.addable_count:
+        yield from ("", "Not added (ordinary files, which the agent can read unreviewed):")
+    for folder in survey.skill_dirs:
+        yield f"  {folder.path}: {counted(folder.count, 'skill')} (add with --skill-dir)"
+    for each in survey.addable:
+        flags = " ".join(f"--source {name}" for name in each.needs)
+        yield f"  {each} (add with {flags}): {each.fate}"
+        yield from listed(each.paths)
+    for kind in survey.unused_kinds:
+        yield from ("", f"Not used, {kind}:")
+        for reason, paths in kind.by_reason.items():
+            yield from (f"  {reason}", *listed(paths))
+    if survey.copies:
+        yield from ("", "Copies of other items, which need no adding:", *listed(survey.copies))
+    if survey.error:
+        yield from ("", f"There may be more, since {survey.error}.")
+
+
+def listed(paths: Sequence[str]) -> Iterator[str]:
+    yield from (f"    {path}" for path in paths[:LISTED])
+    if paths[LISTED:]:
+        yield f"    and {len(paths) - LISTED:,} more"

@@ -13,7 +13,7 @@ from loomweb.sandbox.command_rules import Effect
 from loomweb.trust import checkouts
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
 from loomweb.trust.actions import allowances, cloning, decisions, moving, projects, rules, updating
-from loomweb.trust.mirror import Assessment, assess, assess_anew
+from loomweb.trust.mirror import Assessment, assess, assess_anew, assess_in_full
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
@@ -162,7 +162,7 @@ def register_project(request: HttpRequest, body: ProjectIn) -> ProjectOut:
     if body.path is not None and body.url is None:
         return presented(projects.register(person(request), body.path))
     if body.url is not None and body.path is None:
-        return presented(assess(cloning.clone(person(request), body.url).pk))
+        return presented(assess_in_full(cloning.clone(person(request), body.url).pk))
     raise BadInput("give either a path or a url")
 
 
@@ -201,7 +201,7 @@ def set_remote(request: HttpRequest, project_id: int, body: RemoteIn) -> Project
 def update_project(request: HttpRequest, project_id: int) -> UpdateOut:
     """Fast-forwards the project to its remote's branch, and answers when it has."""
     detail = updating.update(person(request), project_id)
-    return UpdateOut(**presented(assess_anew(project_id)).model_dump(), detail=detail)
+    return UpdateOut(**presented(assess_in_full(project_id)).model_dump(), detail=detail)
 
 
 @router.delete("/projects/{int:project_id}", response={204: None})

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from loomweb.base.errors import NotAllowed
+from loomweb.instructions.survey import Survey
 from loomweb.server.prepared import prepared
 from loomweb.trust import mirror
 from loomweb.trust.access import may_manage
@@ -56,7 +57,8 @@ def in_copy(of_project: Assessment, root: Path) -> Assessment:
     project = of_project.project
     offer = offer_of_copy(project, root)
     tally = tally_of(project, policy=of_project.tally.policy.over_copy(offer))
-    return replace(of_project, offer=offer, tally=tally.emptied() if of_project.error else tally)
+    tally = tally.emptied() if of_project.error else tally
+    return replace(of_project, offer=offer, tally=tally, survey=Survey())
 
 
 def assess(of_project: Assessment, checkout: CheckoutRoot) -> Assessment:
@@ -66,11 +68,12 @@ def assess(of_project: Assessment, checkout: CheckoutRoot) -> Assessment:
     return found
 
 
-def as_seen_by(user: User, of_project: Assessment, chat: str) -> Assessment:
-    """What the chat's own root offers."""
+def as_seen_by(user: User, of_project: Assessment, chat: str, anew: bool = True) -> Assessment:
+    """What the chat's own root offers. `anew` may walk the tree."""
     if (checkout := checkout_for(user, of_project.project, chat)) is None:
         return of_project
-    discover_in(checkout)
+    if anew:
+        discover_in(checkout)
     return assess(of_project, checkout)
 
 

@@ -1,6 +1,6 @@
-"""Finds nested notes, and saves their paths so that a turn need not walk the tree.
+"""Walks a project's tree, and saves what it finds so that a turn or a list need not.
 
-A file that is not found yet is no item, and the file tools refuse it by its name.
+A nested notes file that is not found yet is no item, and the file tools refuse it by its name.
 """
 
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 from loomweb.instructions.disk import Unusable
 from loomweb.instructions.offer import why_unusable
 from loomweb.instructions.sources.nested import find_nested
+from loomweb.instructions.survey import Survey, survey_of
 from loomweb.instructions.tree import files_of
 from loomweb.trust.models import CheckoutRoot, Project
 from loomweb.trust.places import server_folders
@@ -17,6 +18,17 @@ from loomweb.trust.places import server_folders
 def discover(project: Project) -> None:
     if "nested" in project.sources:
         save(project, project.root, server_folders())
+
+
+def surveyed(project: Project) -> Survey:
+    """It also does what `discover` does, in the same walk."""
+    survey = survey_of(project.root, project.skill_dirs, server_folders(), project.sources)
+    found: dict[str, object] = {"addable": survey.addable_count}
+    if "nested" in project.sources and survey.nested is not None:
+        found["nested_notes"] = list(survey.nested)
+    if news := {name: value for name, value in found.items() if getattr(project, name) != value}:
+        Project.objects.filter(pk=project.pk).update(**news)
+    return survey
 
 
 def discover_in(checkout: CheckoutRoot) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from loomweb.instructions.sources.catalog import ADDABLE, kind_of
 from loomweb.trust.actions.projects import MOST_APPROVALS, settings_of
 from loomweb.trust.models import Choice, PathRule, Project, Role
 
@@ -71,6 +72,21 @@ class SettingsForm(forms.Form):
         widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
         help_text="One on each line. Nothing outside them loads.",
     )
+    sources = forms.MultipleChoiceField(
+        label="Other sources",
+        required=False,
+        choices=[(name, kind_of(name)) for name in ADDABLE],
+        widget=forms.CheckboxSelectMultiple,
+        help_text="One that is not ticked is ordinary files, which the agent can read unreviewed.",
+    )
+
+    def clean_sources(self) -> list[str]:
+        """In the order that the page had, so that no change of order counts as an edit."""
+        ticked: list[str] = self.cleaned_data["sources"]
+        seen = (self.cleaned_data.get("seen") or {}).get("sources")
+        return (
+            seen if isinstance(seen, list) and sorted(map(str, seen)) == sorted(ticked) else ticked
+        )
 
     def clean_skill_dirs(self) -> list[str]:
         lines = self.cleaned_data["skill_dirs"].splitlines()
@@ -85,15 +101,17 @@ class SettingsForm(forms.Form):
         """The settings that differ from what the page showed."""
         typed = dict(self.cleaned_data)
         seen = typed.pop("seen") or {}
+        seen = {"sources": []} | seen  # a browser sends nothing for boxes that it never had
         return {name: value for name, value in typed.items() if value != seen.get(name)}
 
     def on_top_of(self, project: Project, changed: Sequence[str]) -> "SettingsForm":
         """The same edits over today's settings, with a warning on each that `changed`."""
         now = self.values_of(project)
-        edits = {name: self.data[name] for name in self.edited() if name in self.data}
+        edits = {name: self[name].data for name in self.edited()}
         form = SettingsForm(now | edits | {"seen": json.dumps(now["seen"])})
         for name in changed:
-            value = ", ".join(str(now[name]).splitlines()) or "none"
+            lines = project.sources if name == "sources" else str(now[name]).splitlines()
+            value = ", ".join(lines) or "none"
             form.add_error(
                 name,
                 f"Nothing was saved: this was changed to {value} while the page was open. "

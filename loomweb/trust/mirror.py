@@ -6,7 +6,7 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +17,12 @@ from django.utils import timezone
 from loomweb.base.errors import NotFound
 from loomweb.instructions.items import Item, Offer
 from loomweb.instructions.sources.catalog import ALWAYS_READ
+from loomweb.instructions.survey import Survey
 from loomweb.server import prepared
 from loomweb.server.database import one_writer
 from loomweb.trust import exposure, ledger, store
 from loomweb.trust.access import project_with_id
-from loomweb.trust.discovery import discover
+from loomweb.trust.discovery import discover, surveyed
 from loomweb.trust.models import (
     Caveat,
     CheckoutRoot,
@@ -46,6 +47,7 @@ class Assessment:
     error: str = ""  # why no approval holds
     unmirrored: str = ""  # why the store could not be written
     checkout: CheckoutRoot | None = None  # whose offer this is, in place of the project's
+    survey: Survey = field(default_factory=Survey)  # only `assess_in_full` fills it
 
     @cached_property
     def recorded(self) -> Tally:
@@ -146,6 +148,12 @@ def assess_anew(project_id: int) -> Assessment:
     """For a person who looks at the project or decides. It may walk the tree."""
     discover(current(project_id))
     return assess(project_id)
+
+
+def assess_in_full(project_id: int) -> Assessment:
+    """With what else the directory holds. It always walks the tree."""
+    survey = surveyed(current(project_id))
+    return replace(assess(project_id), survey=survey)
 
 
 def look_at(project: Project) -> Assessment:
@@ -288,7 +296,7 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
         project.requests.all().delete()
     # Some are edited without the store's lock, so this copy of them may be stale.
     fields = {field.name for field in Project._meta.concrete_fields}
-    project.save(update_fields=fields - {"id", "nested_notes", *Project.ALLOWANCES})
+    project.save(update_fields=fields - {"id", "nested_notes", "addable", *Project.ALLOWANCES})
     return tally
 
 

@@ -79,6 +79,7 @@ class Project(models.Model):
     waiting = models.JSONField(default=list, blank=True)  # digests
     caveat = models.CharField(max_length=16, choices=Caveat, blank=True)
     approvers_short = models.PositiveSmallIntegerField(default=0)
+    addable = models.PositiveIntegerField(default=0)  # items not added, as `discovery` last counted
 
     # The store's entry as last read, and as Loomweb wants it. A third value is an outside edit.
     mirrored = models.CharField(max_length=64, blank=True)
@@ -101,6 +102,10 @@ class Project(models.Model):
     @property
     def root(self) -> Path:
         return Path(self.path)
+
+    @property
+    def hints_at_adding(self) -> bool:
+        return self.addable > 0 and self.state != TrustState.NEVER and not self.missing
 
     @property
     def missing(self) -> bool:

@@ -11,7 +11,7 @@ from loomweb.audit.versions import kept
 from loomweb.base.text import tokens
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in
-from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
+from loomweb.instructions.items import Item, McpServer, McpTools, Notes, Offer, Skill
 from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
@@ -64,6 +64,14 @@ class Reviewed:
         return [finding for finding in self.findings if finding.kind != "url"]
 
     @cached_property
+    def conceals(self) -> bool:
+        return any(finding.kind == "hidden" for finding in self.findings)
+
+    @property
+    def only_has_scripts(self) -> bool:
+        return {finding.kind for finding in self.cautions} == {"script"}
+
+    @cached_property
     def diff(self) -> str:
         return item_diff(kept(self.previous) or (), self.item.files) if self.previous else ""
 
@@ -78,7 +86,8 @@ class Reviewed:
 
     @property
     def body_tokens(self) -> int:
-        return tokens(self.item.body)
+        imported = self.item.imported if isinstance(self.item, Notes) else ()
+        return sum(map(tokens, (self.item.body, *imported)))
 
     @property
     def menu_tokens(self) -> int:

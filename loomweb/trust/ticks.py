@@ -35,6 +35,6 @@ def reason_to_pause(entry: Reviewed, left_out_by: str) -> str:
         return "this version was withdrawn"
     if left_out_by:
         return f"{left_out_by} left it out at an earlier review"
-    if any(finding.kind == "hidden" for finding in entry.findings):
+    if entry.conceals:
         return "it has hidden characters"
     return ""

@@ -6,6 +6,8 @@ import { jumpTo } from "./review/texts.js";
 
 const items = [...document.querySelectorAll("[data-item]")];
 const outline = [...document.querySelectorAll(".outline li")];
+const parts = document.querySelectorAll("[data-part]");
+const folds = document.querySelectorAll(".settled");
 const filter = document.querySelector("[data-filter]");
 const shownLinks = () => outline.filter((line) => !line.hidden).map((line) => line.firstElementChild);
 
@@ -17,11 +19,21 @@ function makeTabStop(link) {
 function applyFilter() {
   const matches = matcher(filter?.value ?? "");
   items.forEach((item, index) => {
-    item.hidden = outline[index].hidden = !matches(`${item.dataset.search} ${item.querySelector(".badge").textContent}`);
+    const badges = [...item.querySelectorAll(".badge")].map((badge) => badge.textContent);
+    item.hidden = outline[index].hidden = !matches([item.dataset.search, ...badges].join(" "));
   });
+  for (const part of parts) part.hidden = !part.querySelector(":is([data-item], .outline li):not([hidden])");
+  // Neither what was searched for nor what is ticked may stay out of sight.
+  for (const fold of folds) fold.open ||= Boolean(filter?.value || fold.querySelector('[name="item"]:checked'));
   document.querySelector("[data-none]")?.toggleAttribute("hidden", shownLinks().length > 0);
   makeTabStop(shownLinks()[0] ?? null);
   describe();
+}
+
+/** Those of the button's group, or else all. */
+function ticksFor(button) {
+  const group = button.closest("[data-part]") ?? document;
+  return ticks.filter((tick) => group.contains(tick));
 }
 
 function changed() {
@@ -34,14 +46,17 @@ document.querySelector("main").addEventListener("input", changed);
 
 addEventListener("click", (event) => {
   const finding = event.target.closest(".findings a");
-  if (finding) {
+  const line = event.target.closest(".outline li a");
+  if (line) {
+    document.querySelector(line.hash).closest(".settled")?.toggleAttribute("open", true);
+  } else if (finding) {
     event.preventDefault();
     jumpTo(finding);
   } else if (event.target.dataset.tick === "all") {
-    for (const tick of ticks) tick.checked ||= !tick.disabled;
+    for (const tick of ticksFor(event.target)) tick.checked ||= !tick.disabled && !tick.closest(".settled:not([open])");
     changed();
   } else if (event.target.dataset.tick === "none") {
-    for (const tick of ticks) tick.checked = false;
+    for (const tick of ticksFor(event.target)) tick.checked = false;
     changed();
   } else if ("toDecision" in event.target.dataset) {
     focusDecision();

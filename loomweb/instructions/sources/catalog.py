@@ -29,6 +29,17 @@ def how_many(count: int, source: str) -> str:
     return counted(count, noun)
 
 
-def summary_of(items: Iterable[Item]) -> str:
+def kind_of(source: str) -> str:
+    """A heading for a source's items."""
+    noun = SOURCES[source].noun
+    return noun if noun.endswith(".md") else f"{noun[0].upper()}{noun[1:]}s"
+
+
+def kinds_in(items: Iterable[Item]) -> list[tuple[str, str]]:
+    """For each source, how many of the items it gave, and what becomes of them."""
     counts = Counter(item.source for item in items if item.kind != "mcp_tools")
-    return ", ".join(how_many(counts[name], name) for name in SOURCES if counts[name]) or "nothing"
+    return [(how_many(counts[name], name), SOURCES[name].fate) for name in SOURCES if counts[name]]
+
+
+def summary_of(items: Iterable[Item]) -> str:
+    return ", ".join(these for these, _ in kinds_in(items)) or "nothing"

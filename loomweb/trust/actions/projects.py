@@ -13,17 +13,17 @@ from loomweb.audit.models import Record
 from loomweb.audit.roles import is_auditor
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound
 from loomweb.base.paths import typed_skill_dir
+from loomweb.instructions.layouts import MOST_SKILL_DIRS
 from loomweb.instructions.sources.catalog import checked_sources
 from loomweb.trust import ledger, store
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
-from loomweb.trust.mirror import Assessment, assess_anew, changing
+from loomweb.trust.mirror import Assessment, assess_in_full, changing
 from loomweb.trust.models import Decision, Project, Role
 from loomweb.trust.places import project_path, relays_of
 from loomweb.trust.signals import announce
 from loomweb.trust.tally import policy_of
 
 MOST_APPROVALS = 20
-MOST_SKILL_DIRS = 100
 
 
 class ChangedMeanwhile(Conflict):
@@ -42,7 +42,7 @@ def register(user: User, typed: str) -> Assessment:
         project = Project.objects.filter(path=str(path)).first() or added(user, path)
     if not projects_of(user).filter(pk=project.pk).exists():
         raise NotAllowed(f"{path} is someone else's project: ask one of its approvers to add you")
-    return assess_anew(project.pk)
+    return assess_in_full(project.pk)
 
 
 def added(user: User, path: Path, remote: str = "") -> Project:
@@ -148,7 +148,7 @@ def configure(
         if required_approvals is not None and required_approvals < project.required_approvals:
             require_admin(user, "lower the number of approvals")
         change_settings(user, project, wanted)
-    return assess_anew(project_id)
+    return assess_in_full(project_id)
 
 
 def add_skill_dirs(
@@ -158,11 +158,11 @@ def add_skill_dirs(
     with changing(project_id) as change:
         project = change.project
         together = {
-            "skill_dirs": checked_skill_dirs([*project.skill_dirs, *folders]),
+            "skill_dirs": checked_skill_dirs([*dict.fromkeys([*project.skill_dirs, *folders])]),
             "sources": checked_sources([*project.sources, *sources]),
         }
         change_settings(user, project, together)
-    return assess_anew(project_id)
+    return assess_in_full(project_id)
 
 
 def checked_skill_dirs(typed: Sequence[str]) -> list[str]:

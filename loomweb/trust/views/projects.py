@@ -14,7 +14,8 @@ from loomweb.accounts.credentials import person, stored_name
 from loomweb.audit.roles import AUDITOR_GROUP
 from loomweb.base.errors import Conflict, NotAllowed, Refusal
 from loomweb.base.wording import counted
-from loomweb.instructions.layouts import other_skill_dirs
+from loomweb.instructions.sources.catalog import kinds_in
+from loomweb.instructions.survey import headline
 from loomweb.server.forms import refusals_on
 from loomweb.server.way_back import fresh_page
 from loomweb.trust.access import (
@@ -32,9 +33,8 @@ from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
-from loomweb.trust.mirror import Assessment, assess, assess_anew
+from loomweb.trust.mirror import Assessment, assess, assess_in_full
 from loomweb.trust.models import Project, Role
-from loomweb.trust.places import server_folders
 
 
 def about(user: User, assessment: Assessment) -> dict[str, object]:
@@ -48,7 +48,9 @@ def about(user: User, assessment: Assessment) -> dict[str, object]:
         "role": role_of(user, project),
         "may_manage": may_manage(user, project),
         "move_form": MoveForm(),
-        "other_dirs": lambda: other_skill_dirs(project.root, project.skill_dirs, server_folders()),
+        "survey": assessment.survey,
+        "headline": headline(assessment.offer, assessment.survey),
+        "kinds": kinds_in(assessment.offer.items),
         "checkout": assessment.checkout,
     }
 
@@ -87,7 +89,7 @@ def project_page(
     request: HttpRequest, project_id: int, status: int = 200, **forms: Any
 ) -> HttpResponse:
     user = person(request)
-    assessment = assess_anew(project_for(user, project_id).pk)
+    assessment = assess_in_full(project_for(user, project_id).pk)
     project = assessment.project
     members = project.memberships.select_related("user").annotate(
         is_auditor=Count("user__groups", filter=Q(user__groups__name=AUDITOR_GROUP))
@@ -97,6 +99,9 @@ def project_page(
         "member_form": MemberForm(initial={"seen": actions.roles_in(project)}),
         "settings_form": SettingsForm(initial=SettingsForm.values_of(project)),
         "origin": "" if project.remote else origin_of(project),
+        "leads_to_adding": project.addable
+        and may_manage(user, project)
+        and not assessment.tally.policy.refused,
         "chat_count": chats_in(project),
     }
     return fresh_page(
@@ -130,7 +135,8 @@ def configure(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @require_POST
 def add_skill_dirs(request: HttpRequest, project_id: int) -> HttpResponse:
-    actions.add_skill_dirs(person(request), project_id, request.POST.getlist("folder"))
+    folders, sources = request.POST.getlist("folder"), request.POST.getlist("source")
+    actions.add_skill_dirs(person(request), project_id, folders, sources)
     return redirect("review", project_id)
 
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
@@ -22,21 +21,13 @@ from loomweb.trust.access import history_start, project_for, projects_of, role_o
 from loomweb.trust.actions import decisions
 from loomweb.trust.choices import choices_for, outcome_of, wording_for
 from loomweb.trust.forms import DecisionForm
-from loomweb.trust.mirror import Assessment, assess, assess_anew, stored_entry
+from loomweb.trust.grouping import groups_of
+from loomweb.trust.mirror import Assessment, assess, assess_anew, assess_in_full, stored_entry
 from loomweb.trust.models import Choice, Decision, Project, Role
+from loomweb.trust.provenance import provenance_of
 from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
 from loomweb.trust.ticks import Tick, ticks_for
 from loomweb.trust.views.projects import about
-
-# What is rendered with the page. The rest is fetched as the reader reaches it.
-INLINE_ITEMS = 20
-INLINE_BYTES = 200_000
-
-
-class Row(NamedTuple):
-    entry: Reviewed
-    tick: Tick | None
-    inline: bool
 
 
 def assessment_for(request: HttpRequest, project_id: int) -> Assessment:
@@ -45,9 +36,8 @@ def assessment_for(request: HttpRequest, project_id: int) -> Assessment:
 
 def under_review(request: HttpRequest, project_id: int) -> Assessment:
     """The named chat's checkout if it has one, or else the project."""
-    return checkouts.as_seen_by(
-        person(request), assessment_for(request, project_id), chat_in(request)
-    )
+    of_project = assess_in_full(project_for(person(request), project_id).pk)
+    return checkouts.as_seen_by(person(request), of_project, chat_in(request))
 
 
 def chat_in(request: HttpRequest) -> str:
@@ -75,14 +65,6 @@ def ticks_after(
     return {path: replace(tick, checked=path in kept) for path, tick in ticks.items()}
 
 
-def rows_of(reviewed: list[Reviewed], ticks: dict[str, Tick]) -> list[Row]:
-    room, rows = INLINE_BYTES, list[Row]()
-    for entry in sorted(reviewed, key=lambda entry: entry.settled):
-        room -= sum(len(file.content) for file in entry.item.files)
-        rows.append(Row(entry, ticks.get(entry.item.path), room > 0 and len(rows) < INLINE_ITEMS))
-    return rows
-
-
 @never_cache
 def review_page(
     request: HttpRequest, project_id: int, refusal: Refusal | None = None
@@ -108,8 +90,11 @@ def review_page(
         else project.requests.select_related("user")
     )
     own_request = None if decides else next((r for r in requests if r.user == user), None)
+    provenances = provenance_of(user, assessment)
     context = {
-        "rows": rows_of(reviewed, ticks),
+        "rows": reviewed,
+        "groups": groups_of(reviewed, ticks, provenances.by_digest),
+        "no_commits": provenances.error,
         "ticks": ticks,
         "chat": chat_in(request),
         "seen": last_line,
@@ -129,7 +114,9 @@ def review_page(
 
 
 def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Assessment, Reviewed]:
-    assessment = under_review(request, project_id)
+    """A page asks this for each of its items, so it never walks the tree."""
+    of_project = assess(project_for(person(request), project_id).pk)
+    assessment = checkouts.as_seen_by(person(request), of_project, chat_in(request), anew=False)
     for entry in review_of(assessment, own_chat_in(request, assessment.project)):
         if entry.item.digest == digest:
             return assessment, entry
