@@ -102,7 +102,7 @@ def test_deny_is_in_one_place_in_every_kind_of_request_and_a_long_one_gives_its_
     say(page, "go")
     places = set()
     for words in ("touch one", "80 lines added, 1 removed.", "has 71 lines and 81 characters."):
-        expect(page.locator(".call > .request").get_by_text(words)).to_be_in_viewport()
+        expect(page.locator(".call > .request").get_by_text(words).first).to_be_in_viewport()
         if "added" in words:
             expect(page.get_by_role("heading", name="Edit notes")).to_be_in_viewport(ratio=1)
         expect(deny := button(page, "Deny")).to_be_enabled()

@@ -10,7 +10,8 @@ from tests.support.files import lay_out, skill_files
     ("route", "body", "words"),
     [
         ("/api/projects", {"path": 3}, "path is 3"),
-        ("/api/projects", {}, "path: Field required"),
+        ("/api/projects", {}, "either a path or a url"),
+        ("/api/projects/1/move", {}, "path: Field required"),
         ("/api/projects/1/trust", {"decision": "maybe"}, 'decision is "maybe"'),
         ("/api/projects", {"path": "/a\0b"}, "/a\\x00b"),
     ],
@@ -20,7 +21,8 @@ def test_bad_input_is_named(server, route, body, words):
     assert answer.status_code == 422 and words in answer.json()["detail"]
 
 
-def test_schemathesis_gets_no_500(start_server, root, tmp_path):
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_schemathesis_gets_no_500(start_server, root, tmp_path, with_ids):
     # A team server, so that a generated path can name nothing outside this test's folder.
     server = start_server(LOOMWEB_PUBLIC_URL="http://127.0.0.1", LOOMWEB_PROJECT_ROOTS=str(root))
     project = server.owner.register(lay_out(root, {"AGENTS.md": "x"} | skill_files("a")))
@@ -28,28 +30,14 @@ def test_schemathesis_gets_no_500(start_server, root, tmp_path):
     chat = server.owner.new_chat(project)
     chat.turn()
     # Real ids take the requests past "not found"; what would delete them runs without ids.
-    lay_out(
-        tmp_path,
-        {"schemathesis.toml": f'[parameters]\nproject_id = {project}\nchat_id = "{chat.id}"\n'},
-    )
+    ids = f'[parameters]\nproject_id = {project}\nchat_id = "{chat.id}"\n'
+    lay_out(tmp_path, {"schemathesis.toml": ids if with_ids else ""})
     spared = ["--exclude-operation-id-regex", "remove_project|delete_chat|remove_member"]
-    for folder, options in ((tmp_path, spared), (lay_out(tmp_path / "unaided"), [])):
-        lay_out(folder, {"schemathesis.toml": ""} if not options else {})
-        command = [
-            sys.executable,
-            "-m",
-            "schemathesis.cli",
-            "run",
-            f"{server.url}/api/openapi.json",
-            *options,
-        ]
-        command += [
-            "-H",
-            f"Authorization: Bearer {server.owner.token}",
-            "--checks",
-            "not_a_server_error",
-        ]
-        command += ["--seed", "1", "--max-examples", "15", "--phases", "coverage,fuzzing"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/openapi.json"]
+    command += spared if with_ids else []
+    command += ["-H", f"Authorization: Bearer {server.owner.token}"]
+    command += ["--checks", "not_a_server_error", "--phases", "coverage,fuzzing"]
+    command += ["--seed", "1", "--max-examples", "15"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
     assert "Traceback" not in server.log.read_text()
