@@ -37,6 +37,8 @@ def with_pins(reading: Reading, server: McpServer) -> McpServer:
                 unpinned[path] = f"is not pinned: {reason(error)}"
     finally:
         reading.sources, reading.disk.linked = sources, linked
+    if any(file.path.startswith(server.path) for file in found):  # it would hide the entry's diff
+        raise Unusable("it names a file that is called like the entry itself")
     unshown = untracked_and_ignored(reading, found)
     unpinned |= {file.path: why_unshown(reading, file) for file in unshown}
     files = [file for file in found if file not in unshown]

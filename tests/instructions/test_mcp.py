@@ -121,6 +121,12 @@ def test_a_malformed_entry_costs_only_itself(tmp_path, entry, cause):
     assert problem.path == ".mcp.json#bad" and cause in problem.message
 
 
+def test_no_file_may_pose_as_the_entry(tmp_path):
+    text = '{"mcpServers": {"s": {"command": "./.mcp.json#s"}}}'
+    offer = offered(tmp_path, {".mcp.json": text, ".mcp.json#s": "{}"})
+    assert not offer.items and "called like the entry" in offer.problems[0].message
+
+
 def test_a_mangled_file_is_read_or_is_a_problem(tmp_path):
     chance = random.Random(16)
     entry = {"command": "sh", "args": ["-c", "cd a; ./b ${C:-d}"], "env": {"E": "${F}"}}

@@ -13,6 +13,8 @@ from loomweb.base.errors import Conflict, NotFound
 from loomweb.instructions.items import McpTool
 from loomweb.instructions.mcp_tools import tools_item
 from loomweb.instructions.offer import read_own
+from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.workspace import ToolError, Workspace
 from loomweb.trust import checkouts, gate
 from loomweb.trust.actions import decisions, mcp_secrets, projects, rules
 from loomweb.trust.mcp import report_log, report_tools, values_for
@@ -190,3 +192,16 @@ def test_a_copied_entry_gets_no_secret_and_an_own_one_needs_no_agreement(cast, t
     assert values_for(cast.member, own) == {"KEY": "sorrel"}
     kept_secrets.forget(cast.member, "KEY")
     assert values_for(cast.member, own) == values_for(cast.member, server) == {}
+
+
+def test_the_file_tools_serve_only_approved_entries_and_their_files(cast, tmp_path):
+    entries = {"crier": ENTRY, "other": {"command": "hemlock", "args": ["tools/y.py"]}}
+    lay_out(cast.root, {".mcp.json": json.dumps({"mcpServers": entries}), "tools/y.py": "two"})
+    cast.decide(paths=[SERVER])
+    workspace = Workspace(Reach(cast.root, tmp_path), gate.load(cast.id, ""), 1000)
+    assert json.loads(workspace.read(SERVER).file.content) == ENTRY
+    assert workspace.read("tools/x.py").digests == (server_of(cast).digest,)
+    for path, why in ((".mcp.json", f"read those: {SERVER}$"), ("tools/y.py", "not approved")):
+        assert workspace.is_protected(path)
+        with pytest.raises(ToolError, match=why):
+            workspace.read(path)
