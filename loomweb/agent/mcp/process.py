@@ -56,7 +56,7 @@ def packed(server: McpServer) -> str:
 async def started(server: McpServer, launch: Launch) -> AsyncIterator[Process]:
     bash = [program("bash"), "--norc", "-c"]
     lifeline, holding = os.pipe()
-    with open(holding, "wb"):
+    with open(holding, "wb") as held:
         try:
             process = await asyncio.create_subprocess_exec(
                 *[*bash, WATCHDOG.format(lifeline), "sh", *launch.prefix, *bash, UNPACK, "sh"],
@@ -71,11 +71,15 @@ async def started(server: McpServer, launch: Launch) -> AsyncIterator[Process]:
             )
         finally:
             os.close(lifeline)
+        # The watchdog may hold copies of the pipes, which must close when the server exits.
+        exited = asyncio.ensure_future(process.wait())
+        exited.add_done_callback(lambda _: held.close())
         try:
             yield process
         finally:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+                if not exited.done():
+                    os.killpg(process.pid, signal.SIGKILL)
             with suppress(TimeoutError):
                 # Its pipes close only once the last process in the sandbox is gone.
                 await asyncio.wait_for(process.communicate(b""), ENDING_SECONDS)

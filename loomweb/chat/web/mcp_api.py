@@ -68,7 +68,7 @@ def described(
     is_approved = server.is_own or row.tools_digest in instructions.approved
     state, link = state_of(server, row, chat, is_approved), ""
     if state == "needs_secrets":
-        link = reverse("mcp-secrets", args=[chat.project_id])
+        link = f"{reverse('mcp-secrets', args=[chat.project_id])}?chat={chat.id}"
     elif state in ("in_review", "failed") and not is_approved:
         link = f"{reverse('review', args=[chat.project_id])}?chat={chat.id}"
     return McpServerOut(
