@@ -43,9 +43,9 @@ def test_from_the_review_to_a_calls_result(server, page, owner_page, project, mo
     expect(section).to_be_hidden()
     page.locator("#not-loaded").click()
     approve(page)
-    expect(section).to_contain_text("starts with the next message")
+    expect(section.get_by_text("starts with the next message")).to_be_visible()
     say(page, "hello")
-    expect(section).to_contain_text("Tools await review", timeout=60_000)
+    expect(section.get_by_text("Tools await review")).to_be_visible(timeout=60_000)
     expect(section.get_by_role("button", name="Log of everything")).to_be_hidden()
     assert "Echoes" not in model.latest.everything
     section.get_by_role("link", name="Review").click()
@@ -57,7 +57,7 @@ def test_from_the_review_to_a_calls_result(server, page, owner_page, project, mo
     press(page, "Allow once")
     expect(page.locator(".call .outcome")).to_have_text("done")
     expect(page.locator(".call")).to_contain_text("Echo: <b>lovage</b>")
-    expect(section.locator(".badge")).to_contain_text(" tools")
+    expect(section.locator(".badge:visible")).to_contain_text(" tools")
     press(page, "Log of everything")
     expect(page.get_by_role("dialog", name="Log of everything")).to_be_visible()
     assert faults_on(page) == []
@@ -71,6 +71,6 @@ def test_from_the_review_to_a_calls_result(server, page, owner_page, project, mo
     page.reload()
     page.set_viewport_size(PHONE)
     press(page, "Show skills")
-    expect(section.locator(".badge")).to_have_text("Off")
+    expect(section.locator(".badge:visible")).to_have_text("Off")
     assert faults_on(page) == []
     server.owner.api("DELETE", f"/chats/{chat.id}")

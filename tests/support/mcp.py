@@ -1,10 +1,12 @@
 """MCP servers for tests: a small one with habits, and the protocol's own reference server."""
 
+import io
 import json
 import os
 import secrets
 import shutil
 import subprocess
+import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,6 +45,18 @@ class Crier:
     def lives(self):
         lines = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
         return any(self.mark in line for line in lines)
+
+
+def publish(registry, name, program):
+    """Makes a `Site` an npm registry with one package, which is this program."""
+    package, packed = {"name": name, "version": "1.0.0", "bin": {name: "run"}}, io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as files:
+        for path, text in ("package.json", json.dumps(package)), ("run", program):
+            (member := tarfile.TarInfo(f"package/{path}")).size = len(text)
+            files.addfile(member, io.BytesIO(text.encode()))
+    versions = {"1.0.0": package | {"dist": {"tarball": f"{registry.url}/packed.tgz"}}}
+    listing = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions}
+    registry.pages |= {f"/{name}": json.dumps(listing).encode(), "/packed.tgz": packed.getvalue()}
 
 
 def everything():

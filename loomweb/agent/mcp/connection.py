@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from loomweb.agent.mcp.limits import CALL_SECONDS, Meter
 from loomweb.agent.mcp.masking import Log, Mask
 from loomweb.instructions.items import McpServer, McpTools
-from loomweb.sandbox.network.passes import Pass
+from loomweb.sandbox.network.passes import MOST_NOTES, Pass, sentence
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 SETTLING_SECONDS = 5
@@ -44,6 +44,12 @@ class Connection:
             self.why, self.failed = self.mask.text(why), failed
         self.ending.set()
         self.settled.set()
+
+    def whole_log(self) -> str:
+        """With the hosts that it did not reach, whose names are its own words too."""
+        failures = list(self.ticket.turned_back.copy().items()) if self.ticket else []
+        notes = (f"[{self.mask.text(sentence(*failure))}]" for failure in failures[:MOST_NOTES])
+        return "\n".join(filter(None, [self.log.text(), *notes]))
 
     def list_again(self) -> None:
         if not self.why:

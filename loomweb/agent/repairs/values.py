@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
@@ -26,6 +27,7 @@ TYPES = {
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 NOTHING = (None, "", "null", "None")
 DEEPEST_REFERENCE = 8
+MOST_CHOICES = 500  # an MCP server's schema may refer to itself from each of many branches
 
 
 def schema_of(tool: Tool[Any, Any]) -> Schema:
@@ -39,23 +41,28 @@ def input_schema(model: type[BaseModel]) -> Schema:
     return {"additionalProperties": False} | model.model_json_schema()
 
 
-def choices(schema: object, root: Schema, depth: int = 0) -> list[Schema]:
+def choices(schema: object, root: Schema) -> list[Schema]:
     """The alternatives that a schema allows, each with one `type`, or with none if any will do."""
+    return list(islice(alternatives(schema, root, 0), MOST_CHOICES))
+
+
+def alternatives(schema: object, root: Schema, depth: int) -> Iterator[Schema]:
     if not isinstance(schema, Mapping) or depth > DEEPEST_REFERENCE:
-        return [{}]
-    if "$ref" in schema:
+        yield {}
+    elif "$ref" in schema:
         target: Any = root
         for step in schema["$ref"].removeprefix("#").split("/")[1:]:
             target = target.get(step) if isinstance(target, Mapping) else None
-        return choices(target, root, depth + 1) if schema["$ref"].startswith("#") else [{}]
-    if kinds := schema.get("type"):
-        return [
-            {**schema, "type": kind} for kind in (kinds if isinstance(kinds, list) else [kinds])
-        ]
-    if branches := schema.get("anyOf") or schema.get("oneOf"):
-        return [choice for branch in branches for choice in choices(branch, root, depth + 1)]
-    kinds = dict.fromkeys(TYPES.get(type(member)) for member in schema.get("enum", ()))
-    return [{**schema, "type": kind} for kind in kinds] or [schema]
+        yield from alternatives(target, root, depth + 1) if schema["$ref"].startswith("#") else [{}]
+    elif kinds := schema.get("type"):
+        for kind in kinds if isinstance(kinds, list) else [kinds]:
+            yield {**schema, "type": kind}
+    elif branches := schema.get("anyOf") or schema.get("oneOf"):
+        for branch in branches:
+            yield from alternatives(branch, root, depth + 1)
+    else:
+        kinds = dict.fromkeys(TYPES.get(type(member)) for member in schema.get("enum", ()))
+        yield from ({**schema, "type": kind} for kind in kinds) if kinds else [schema]
 
 
 def has_type(value: object, choice: Schema) -> bool:

@@ -1,25 +1,11 @@
 // The sidebar's MCP servers. It is loaded only in a chat that has one.
 import { api } from "../api.js";
-import { byId, element, plural } from "../dom.js";
+import { byId, plural } from "../dom.js";
 import { betweenPresses } from "../presses.js";
 import { chat, isGone, request, watch } from "./store.js";
 
 const POLL_MS = 2000;
-const STATES = {
-  off: ["Off", ""],
-  read_only: ["Not started", "", "This chat is read-only."],
-  needs_secrets: ["Needs a secret", "warn"],
-  stopped: ["Not running", "", "It starts with the next message."],
-  starting: ["Starting…", "info"],
-  in_review: ["Tools await review", "warn"],
-  ready: ["Ready", "ok"],
-  failed: ["Failed", "danger"],
-};
-const LINKS = { needs_secrets: "Give secrets", in_review: "Review", failed: "Log, in the review" };
 const [section, list, dialog] = ["mcp", "mcp-list", "mcp-log"].map(byId);
-const style = element("link", { rel: "stylesheet", href: section.dataset.style });
-const styled = new Promise((resolve) => (style.onload = style.onerror = resolve));
-document.head.append(style);
 
 const rows = new Map();
 let servers = [];
@@ -56,21 +42,19 @@ function openLog(name) {
 }
 
 function newRow(name) {
-  const toggle = element("input", { class: "switch", type: "checkbox", role: "switch", "aria-label": `Use ${name} in this chat`, onchange: () => setEnabled(name, toggle.checked) });
-  const log = element("button", { class: "link", "aria-label": `Log of ${name}`, onclick: () => openLog(name) }, "Log");
-  const standing = element("div", { class: "row" }, element("span", { class: "badge" }), element("a"), log);
-  const about = element("div", { class: "mcp-about" }, element("span", { class: "title" }, name), standing, element("p", { class: "hint" }));
-  return rows.set(name, element("div", { class: "skill" }, about, toggle)).get(name);
+  const row = byId("mcp-row").content.firstElementChild.cloneNode(true);
+  row.querySelector(".title").textContent = name;
+  Object.assign(row.querySelector("input"), { ariaLabel: `Use ${name} in this chat`, onchange: ({ target }) => setEnabled(name, target.checked) });
+  Object.assign(row.querySelector("button"), { ariaLabel: `Log of ${name}`, onclick: () => openLog(name) });
+  return rows.set(name, row).get(name);
 }
 
 function fill(row, server) {
-  const [words, tone, hint = ""] = STATES[server.state];
-  const label = server.state === "ready" ? plural(server.tools, "tool") : words;
-  Object.assign(row.querySelector(".badge"), { textContent: label, className: `badge ${tone}` });
-  Object.assign(row.querySelector("a"), { href: server.link, textContent: LINKS[server.state] ?? "", hidden: !server.link });
+  for (const part of row.querySelectorAll("[data-state]")) part.hidden = !part.dataset.state.includes(server.state);
+  row.querySelector(".ok").textContent = plural(server.tools, "tool");
+  Object.assign(row.querySelector("a"), { href: server.link, hidden: !server.link });
   row.querySelector("button").hidden = server.log === null;
-  const why = server.why && `${server.why[0].toUpperCase()}${server.why.slice(1)}.`;
-  row.querySelector(".hint").textContent = `${why} ${hint}`.trim();
+  row.querySelector(".why").textContent = server.why && `${server.why[0].toUpperCase()}${server.why.slice(1)}.`;
   if (!unsaved) row.querySelector("input").checked = server.enabled;
   return row;
 }
@@ -87,7 +71,6 @@ async function load() {
   if (document.hidden || isGone()) return;
   const turn = ++asked;
   const answer = await api("GET", `/chats/${chat.id}/mcp`).catch(() => null);
-  await styled;
   if (turn !== asked) return;
   servers = answer ?? servers;
   betweenPresses(show);

@@ -104,7 +104,7 @@ def fault_of(run: Run) -> str:
         return ""
     if connection.why:
         where = "in the sidebar" if run.is_own or run.approved else "on the project's review page"
-        log = f" Its log is {where}." if connection.failed and connection.log.size else ""
+        log = f" Its log is {where}." if connection.failed and connection.whole_log() else ""
         return f"{server} is not running: {connection.why}.{log}"
     if run.awaits_review:
         return f"{server} has tools that are not approved. Review them, then send again."

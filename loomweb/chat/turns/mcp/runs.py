@@ -110,7 +110,7 @@ def save(run: Run, chat: Chat) -> None:
         "running": not has_ended,
         "tools_digest": said.digest if said else "",
         "tools": len(said.tools) if said else 0,
-        "log": connection.log.text(),
+        "log": connection.whole_log(),
     }
     if has_ended:
         now |= {"why": connection.why, "failed": connection.failed}

@@ -5,9 +5,10 @@ import pytest
 
 from tests.support.audit import records_of
 from tests.support.files import lay_out, skill_files
-from tests.support.mcp import Crier, entries
+from tests.support.mcp import Crier, entries, publish
 from tests.support.model_server import Reply, calling
 from tests.support.server import of_type, text_of, wait_for
+from tests.support.sites import Site
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
@@ -106,6 +107,24 @@ def test_it_is_confined_and_shares_only_the_project_with_commands(mcp_chat, use,
     assert (root / "made").exists() and not outside.exists()
     seen = use(chat, "bash", command=f"ls {places}; cat /proc/*/environ")
     assert seen.count("No such file") >= 3 and "quince" not in seen
+
+
+def test_npx_fetches_it_through_the_proxy_once_the_registry_is_allowed(server, mcp_chat, use):
+    crier = Crier()
+    with Site("localhost") as registry:
+        publish(registry, "herb", "#!/bin/sh\nexec python3 server.py\n")
+        env = {"npm_config_registry": registry.url, "NO_PROXY": "", "no_proxy": ""}
+        entry = {"command": "npx", "args": ["-y", "herb"], "env": env}
+        chat = mcp_chat(crier.files | entries(crier=entry), tools=False)
+        chat.turn()
+        wait_for(lambda: chat.servers()[0]["state"] == "failed")
+        ends = [record for record in records_of(server) if record["kind"] == "mcp.ended"]
+        assert registry.host in json.dumps(ends[-1]["details"])
+        server.owner.api("PATCH", f"/projects/{chat.project}", allowed_hosts=registry.entries)
+        chat.turn()
+        wait_for(lambda: chat.servers()[0]["state"] == "in_review")
+    server.owner.decide(chat.project)
+    assert use(chat, SHOUT, word="fetched") == "FETCHED"
 
 
 def test_a_secret_comes_from_its_person_is_masked_and_can_be_taken_back(
