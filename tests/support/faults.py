@@ -13,7 +13,7 @@ from websockets.exceptions import WebSocketException
 
 from tests.support.files import lay_out
 from tests.support.model_server import Reply, calling
-from tests.support.server import of_type
+from tests.support.server import of_type, wait_for
 
 GONE = (OSError, EOFError, WebSocketException, httpx.TransportError)
 serial = itertools.count()
@@ -91,8 +91,11 @@ def survive_kills(server, model, folder, kills, seed):
                 pool.submit(until_killed, job)
                 for job in (decider.decide, *(t.talk for t in talkers))
             ]
-            time.sleep(chance.uniform(0.05, 1.5))
-            server.kill()
+            try:
+                wait_for(lambda: decider.confirmed)  # or on a slow machine every kill comes first
+                time.sleep(chance.uniform(0.05, 1.5))
+            finally:
+                server.kill()
         for job in traffic:
             job.result()
         owner.hang_up()
