@@ -35,6 +35,7 @@ def needs_of(skill: Skill, keys: dict[str, str], text: str) -> Iterator[tuple[in
         return line_at(found.start()) if found else 1
 
     start = max(text.find(skill.body[:200]), 0) if skill.body else len(text)
+    text = text[: start + len(skill.body)]  # the model never sees what is cut
     if keys.get("context", "").lower() == "fork" or keys.get("agent"):
         key = "agent" if keys.get("agent") else "context"
         yield line_of(key), f"needs a sub-agent to run in; {NO_SUB_AGENTS}"

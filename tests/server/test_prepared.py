@@ -15,7 +15,7 @@ from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
 from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
 from loomweb.trust.actions import projects
-from loomweb.trust.models import PathRule, Project, RunningCommand
+from loomweb.trust.models import GlobalFolder, PathRule, Project, RunningCommand
 from tests.support.cast import Cast
 from tests.support.files import lay_out
 
@@ -50,6 +50,7 @@ def arguments(db, root, loom_home, tmp_path):
         QueuedMessage.objects.create(chat=chat, text=str(seq))
     Preference.objects.create(user=cast.approver, model="ollama:a", instead_of="key 1")
     PathRule.objects.create(path=other.path, kind="never")
+    GlobalFolder.objects.create(path=str(tmp_path / "skills"))
     Token.objects.create(user=add_user("holder", actor="test"), hash="key 2")
     DigestSet.objects.create(fingerprint="key 1", size=0)
     Project.objects.filter(pk=other.pk).update(state="pending", approvers_short=1)
