@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.imports import mentions
 from loomweb.instructions.items import Skill
+from loomweb.instructions.skill_file import FENCE
 
 NO_SUB_AGENTS = "Loomweb has none, so the work is done in the chat"
 SUB_AGENTS = re.compile(
@@ -34,7 +35,9 @@ def needs_of(skill: Skill, keys: dict[str, str], text: str) -> Iterator[tuple[in
         found = re.search(rf"""^[ \t"']*+{key}\b""", text, re.M | re.I)
         return line_at(found.start()) if found else 1
 
-    start = max(text.find(skill.body[:200]), 0) if skill.body else len(text)
+    opening = FENCE.match(text)
+    closing = opening and FENCE.search(text, opening.end() + 1)
+    start = len(text) - len(text[closing.end() if closing else 0 :].lstrip())
     text = text[: start + len(skill.body)]  # the model never sees what is cut
     if keys.get("context", "").lower() == "fork" or keys.get("agent"):
         key = "agent" if keys.get("agent") else "context"
