@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from django.db.models import QuerySet
 
@@ -10,6 +10,7 @@ from loomweb.audit import chain
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import Content, Version
 from loomweb.base.text import storable
+from loomweb.instructions.content import content_from
 from loomweb.instructions.items import File, Item
 from loomweb.server.prepared import prepared
 
@@ -60,6 +61,14 @@ def kept(digest: str) -> tuple[File, ...] | None:
     if any(sha256 not in contents for _, _, sha256 in manifest):
         return None
     return tuple(File(path, contents[sha256], executable) for path, executable, sha256 in manifest)
+
+
+def contents_kept(digest: str | None = None) -> Iterator[tuple[str, str, str]]:
+    """The digest, path and content of every kept version, or of one."""
+    versions = Version.objects.all() if digest is None else Version.objects.filter(digest=digest)
+    for version in versions.iterator():
+        hashed = [(path, sha256) for path, _, sha256 in json.loads(version.manifest)]
+        yield version.digest, version.path, content_from(hashed)
 
 
 @prepared

@@ -32,7 +32,7 @@ from loomweb.chat.turns.setup import instructions_for, why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.sandbox.removing import remove_scratch
 from loomweb.server import prepared
-from loomweb.trust.access import project_for, role_of
+from loomweb.trust.access import project_for, refuse_library, role_of
 from loomweb.trust.actions import allowances
 from loomweb.trust.checkouts import forget_checkout, remember_checkout
 from loomweb.trust.discovery import discover
@@ -46,6 +46,7 @@ LEVELS = ", ".join([DEFAULT_EFFORT, *EFFORTS])
 
 def create_chat(user: User, project_id: int, checkout: bool = False) -> Chat:
     chat = Chat(project=project_for(user, project_id, Role.MEMBER), author=user)
+    refuse_library(chat.project, "chat in it")
     discover(chat.project)
     with saving(chat, checkouts.new_checkout(chat) if checkout else nullcontext()):
         chat.save(force_insert=True)

@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from loomweb.instructions.content import content_of
 from loomweb.instructions.items import File, Item, McpServer, Notes, Skill
 
-Reason = Literal["untrusted", "changed", "barred"]
+Reason = Literal["untrusted", "changed", "barred", "recalled"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Instructions:
     held: int = 0  # how many do not, since they changed while a command ran
     switched_off: frozenset[str] = frozenset()  # skills, by name
     source_names: tuple[str, ...] = ()  # as in `Offer`
+    library: tuple[Skill, ...] = ()  # from the libraries that the project subscribes to
+    shelf: Path | None = None  # which holds their directories
+    recalled: tuple[Item, ...] = ()  # taken out of `own`
 
     @property
     def user_notes(self) -> Notes | None:
@@ -84,13 +88,14 @@ class Instructions:
 
     @cached_property
     def digests(self) -> frozenset[str]:
-        """Of the project's items that load."""
-        return frozenset(item.digest for item in self.project)
+        """Of the items that load because they are approved."""
+        return frozenset(item.digest for item in (*self.library, *self.project))
 
     @cached_property
     def all_skills(self) -> dict[str, Skill]:
-        """Sorted by name. A project's skill replaces a global one."""
-        named = {item.name: item for item in self.own + self.project if isinstance(item, Skill)}
+        """Sorted by name. A project's skill replaces a library's, and that a global one."""
+        items = (*self.own, *self.library, *self.project)
+        named = {item.name: item for item in items if isinstance(item, Skill)}
         return dict(sorted(named.items()))
 
     @cached_property
@@ -104,8 +109,23 @@ class Instructions:
         named = {item.name: item for item in self.own + self.project if isinstance(item, McpServer)}
         return dict(sorted(named.items()))
 
-    def source(self, skill: Skill) -> Literal["global", "project"]:
+    @cached_property
+    def silenced(self) -> frozenset[str]:
+        """The skills whose text leaves the history by name: a global one's carries no digest."""
+        recalled = {item.name for item in self.recalled if isinstance(item, Skill)}
+        return self.switched_off | (recalled - self.all_skills.keys())
+
+    def source(self, skill: Skill) -> Literal["global", "library", "project"]:
+        if skill.library:
+            return "library"
         return "project" if skill.digest in self.digests else "global"
+
+    def less_recalled(self, contents: frozenset[str]) -> "Instructions":
+        """For the global items, which have no approval that could end."""
+        if not (recalled := [i for i in self.own if contents and content_of(i) in contents]):
+            return self
+        own = tuple(item for item in self.own if item not in recalled)
+        return replace(self, own=own, recalled=(*self.recalled, *recalled))
 
     def less_changes(self, now: "Instructions") -> "Instructions":
         """Drops each item whose place holds nothing approved `now`. It adds none."""
@@ -128,6 +148,7 @@ class Instructions:
         return replace(
             self,
             project=tuple(item for item in self.project if item.digest in approved),
+            library=tuple(skill for skill in self.library if skill.digest in approved),
             withheld=self.withheld + tuple(Withheld.of(i, "untrusted") for i in dropped),
             approved=self.approved & approved,
         )

@@ -57,6 +57,7 @@ class Skill:
     copies: tuple[str, ...] = ()  # other paths that hold the same
     arguments: tuple[str, ...] = ()  # names for the typed words, in order
     packages: tuple[Path, ...] = ()  # a global skill's venv or node_modules, which is not read
+    library: str = ""  # the name of the one that serves it
 
     kind = "skill"
 

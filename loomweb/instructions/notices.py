@@ -11,6 +11,7 @@ REASONS = {
     "untrusted": "this directory is not trusted",
     "changed": "changed since approval",
     "barred": "barred by an admin's rule",
+    "recalled": "recalled by an admin",
 }
 
 
@@ -25,6 +26,8 @@ def context_line(instructions: Instructions) -> str:
         parts.append(f"{summary_of(named)} (trusted)")
     sources = Counter(map(instructions.source, instructions.skills.values()))
     parts.append(f"skills: {sources['global']} global, {sources['project']} repo")
+    if sources["library"]:
+        parts[-1] += f", {sources['library']} library"
     return "context: " + " · ".join(parts)
 
 
@@ -53,6 +56,7 @@ def warnings_for(instructions: Instructions) -> list[str]:
     if count := instructions.problems:
         warnings.append(f"{counted(count, 'item')} could not be read: the review page says why")
     warnings += instructions.own_problems
+    warnings += [f"your {item.path} was recalled by an admin" for item in instructions.recalled]
     for notes in (instructions.user_notes, instructions.project_notes):
         if notes and notes.cut:
             whose = "your" if notes is instructions.user_notes else "the project's"

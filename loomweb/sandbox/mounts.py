@@ -73,6 +73,8 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
     for skill in own:
         if access_to(skill.directory, mounts) == Access.HIDDEN:
             mounts[skill.directory] = Access.READ
+    if shelf := workspace.instructions.shelf:
+        mounts[shelf] = Access.READ
     return in_order(mounts)
 
 

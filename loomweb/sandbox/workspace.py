@@ -107,6 +107,11 @@ class Workspace:
         instructions, served = self.instructions, dict[Path, Served]()
         own: list[Item] = [item for item in instructions.own if isinstance(item, Skill)]
         project = [item for item in instructions.project if item.kind != "mcp_tools"]
+        for skill in instructions.library:
+            skills = tuple({skill.name} - instructions.switched_off)
+            for file in skill.files:
+                path = skill.directory / file.path.removeprefix(f"{skill.path}/")
+                served[path] = Served(file, (skill.digest,), skills)
         for base, items in ((instructions.home, own), (self.root, project)):
             for item in items:
                 digests = (item.digest,) if item.digest in instructions.digests else ()

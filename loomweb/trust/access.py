@@ -60,6 +60,11 @@ def project_for(user: User, project_id: int, role: Role | None = None) -> Projec
     return project
 
 
+def refuse_library(project: Project, act: str) -> None:
+    if project.is_library:
+        raise NotAllowed(f"{project.name} is a library, so you cannot {act}")
+
+
 def require_role(user: User, project: Project, role: Role) -> None:
     if role_of(user, project) in (role, Role.APPROVER):
         return

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from django.http import HttpRequest
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 
 from loomweb.accounts.credentials import person, require_admin, user_named
 from loomweb.base.errors import BadInput
@@ -12,7 +12,16 @@ from loomweb.instructions.scan import described
 from loomweb.sandbox.command_rules import Effect
 from loomweb.trust import checkouts
 from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
-from loomweb.trust.actions import allowances, cloning, decisions, moving, projects, rules, updating
+from loomweb.trust.actions import (
+    allowances,
+    cloning,
+    decisions,
+    moving,
+    projects,
+    rules,
+    subscriptions,
+    updating,
+)
 from loomweb.trust.mirror import Assessment, assess, assess_anew, assess_in_full
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
@@ -34,6 +43,7 @@ class ProjectOut(Schema):
     required_approvals: int
     skill_dirs: list[str]
     sources: list[str]
+    libraries: list[int] = Field(default_factory=list)  # that it subscribes to whole
     remote: str
     allowed_hosts: list[str]
     command_rules: list[CommandRule]
@@ -101,6 +111,7 @@ class SettingsIn(Schema):
     required_approvals: int | None = None
     skill_dirs: list[str] | None = None
     sources: list[str] | None = None
+    libraries: list[int] | None = None
     allowed_hosts: list[str] | None = None
     command_rules: list[CommandRule] | None = None
     allows_auto: bool | None = None
@@ -141,6 +152,8 @@ class RuleOut(RuleIn):
 def presented(assessment: Assessment) -> ProjectOut:
     project = ProjectOut.from_orm(assessment.project)
     project.required_approvals = assessment.tally.policy.required
+    subscribed = subscriptions.subscriptions_of(project.id)
+    project.libraries = sorted(each.library for each in subscribed if not each.skill)
     project.warning = (
         why_unusable(assessment.project.root) or assessment.error or assessment.unmirrored
     )
@@ -153,7 +166,8 @@ def seen(request: HttpRequest, project_id: int) -> Assessment:
 
 @router.get("/projects", response=list[ProjectOut])
 def list_projects(request: HttpRequest) -> list[ProjectOut]:
-    return [presented(assess(project.pk)) for project in projects_of(person(request))]
+    listed = projects_of(person(request)).filter(is_library=False)
+    return [presented(assess(project.pk)) for project in listed]
 
 
 @router.post("/projects", response=ProjectOut)
@@ -182,6 +196,8 @@ def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> P
         user, project_id, body.required_approvals, body.skill_dirs, sources=body.sources
     )
     allowances.replace(user, project_id, values)
+    if body.libraries is not None:
+        subscriptions.set_libraries(user, project_id, body.libraries)
     return presented(assess(project_id))
 
 

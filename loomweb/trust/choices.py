@@ -84,7 +84,7 @@ def wording_for(assessment: Assessment) -> dict[Choice, Wording]:
 def choices_for(
     policy: Policy, has_items: bool, has_chat: bool, wording: dict[Choice, Wording] = WORDING
 ) -> list[tuple[Choice, Wording]]:
-    alone = policy.required == 1 and not policy.barred
+    alone = policy.required == 1 and not (policy.barred or policy.is_library)
     possible = {
         Choice.ALWAYS: has_items and not policy.barred,
         Choice.CHAT: alone and has_items and has_chat,

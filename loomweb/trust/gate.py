@@ -10,6 +10,7 @@ from loomweb.instructions.items import Item
 from loomweb.instructions.offer import why_unusable
 from loomweb.server.prepared import prepared
 from loomweb.trust import checkouts, mirror
+from loomweb.trust.libraries.serving import served_to, shelf_of
 from loomweb.trust.models import Approval
 from loomweb.trust.offers import offer_of_copy
 from loomweb.trust.own import own_offer, own_place
@@ -33,13 +34,16 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
     own = own_offer()
     error = why_unusable(offer.root)
     unapproved = [item for item in offer.items if item.digest not in tally.standing]
+    served = served_to(project_id, tally.policy.required)
     return Instructions(
         root=offer.root,
         home=settings.LOOM_HOME,
         own=own.items if own else (),
+        library=served.skills,
+        shelf=shelf_of(project_id) if served.skills else None,
         project=tuple(item for item in offer.items if item.digest in tally.standing),
         withheld=tuple(withheld(item, tally) for item in unapproved),
-        approved=tally.standing,
+        approved=tally.standing | served.approved,
         sources=offer.sources,
         source_names=offer.source_names,
         own_sources=own.sources if own else (),
@@ -52,7 +56,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
         followed=followed,
         held=len(mirror.held_items(project, offer, tally)) if followed else 0,
-    )
+    ).less_recalled(tally.policy.recalled)
 
 
 def at_root(of_project: mirror.Assessment, chat: str, root: Path) -> mirror.Assessment:
@@ -63,6 +67,8 @@ def at_root(of_project: mirror.Assessment, chat: str, root: Path) -> mirror.Asse
 
 
 def withheld(item: Item, tally: Tally) -> Withheld:
+    if tally.policy.recalls(item):
+        return Withheld.of(item, "recalled")
     if (rule := tally.policy.item_rule(item.path)) and rule.bars:
         return Withheld.of(item, "barred")
     return Withheld.of(item, "changed" if item.path in tally.latest else "untrusted")
@@ -72,11 +78,10 @@ def standing(project_id: int, chat: str, root: Path | None = None) -> frozenset[
     """What is still approved, asked before each request. It reads the directory only if it must."""
     project = mirror.current(project_id)
     entry, error = mirror.stored_entry(project)
-    if error:
-        return frozenset()
-    if entry not in (project.mirrored, project.intended):
+    if not error and entry not in (project.mirrored, project.intended):
         project = mirror.assess(project_id).project
     policy = policy_of(project)
     if root and policy.inner_rules:
         policy = policy.over_copy(offer_of_copy(project, root))
-    return tally_of(project, chat, policy).standing
+    own = frozenset() if error else tally_of(project, chat, policy).standing
+    return own | served_to(project_id, policy.required).approved

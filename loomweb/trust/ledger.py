@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from loomweb.audit.actions import record
 from loomweb.audit.versions import keep
+from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Item
 from loomweb.trust.models import Approval, Decision, Project
 from loomweb.trust.tally import policy_of, previous_versions
@@ -22,7 +23,9 @@ def approve(
     new = [item for item in items if item.digest not in given]
     for item in new:
         keep(item)
-    Approval.objects.bulk_create(Approval(digest=i.digest, path=i.path, **fields) for i in new)
+    Approval.objects.bulk_create(
+        Approval(digest=i.digest, content=content_of(i), path=i.path, **fields) for i in new
+    )
 
 
 def void_all(project: Project) -> list[tuple[str, str]]:

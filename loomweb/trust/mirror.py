@@ -23,6 +23,7 @@ from loomweb.server.database import one_writer
 from loomweb.trust import exposure, ledger, store
 from loomweb.trust.access import project_with_id
 from loomweb.trust.discovery import discover, surveyed
+from loomweb.trust.libraries.serving import note_change
 from loomweb.trust.models import (
     Caveat,
     CheckoutRoot,
@@ -65,6 +66,10 @@ class Assessment:
     @property
     def barred(self) -> list[Item]:
         return [item for item in self.offer.items if self.tally.policy.bars(item.path)]
+
+    @property
+    def recalled(self) -> list[Item]:
+        return list(filter(self.tally.policy.recalls, self.offer.items))
 
     @property
     def unread(self) -> list[Item]:
@@ -122,7 +127,7 @@ def current(project_id: int) -> Project:
 
 def stored_entry(project: Project) -> tuple[str, str]:
     """The entry, and why it is unreadable if it is."""
-    if (file := store.store_file()) is None:
+    if project.is_library or (file := store.store_file()) is None:
         return project.intended, ""
     try:
         return store.entry_in(store.read(file), project.path), ""
@@ -227,7 +232,7 @@ def may_load_unread(project: Project, policy: Policy, offer: Offer) -> list[Item
     """Never an MCP server: it runs code, and its words come from no file that a person edits."""
     held = set(exposure.held_paths(project.pk))
     items = [i for i in offer.items if policy.one_decides(i.path) and i.path not in held]
-    items = [item for item in items if item.source != "mcp"]
+    items = [item for item in items if item.source != "mcp" and not policy.recalls(item)]
     return ledger.not_withdrawn(project, items)
 
 
@@ -297,6 +302,8 @@ def settle(project: Project, offer: Offer, holds: bool) -> Tally:
     # Some are edited without the store's lock, so this copy of them may be stale.
     fields = {field.name for field in Project._meta.concrete_fields}
     project.save(update_fields=fields - {"id", "nested_notes", "addable", *Project.ALLOWANCES})
+    if project.is_library:
+        note_change(project, offer)
     return tally
 
 
@@ -305,13 +312,14 @@ def write_entry(project: Project, broken: bool) -> str:
     if project.mirrored == project.intended and not broken:
         return ""
     ours = {project.path: project.intended}
-    if file := store.store_file():
+    if not project.is_library and (file := store.store_file()):
         try:
             others = store.read(file)
         except store.Unreadable:
             if not broken:
                 return f"{store.NAME} has just become unreadable"
-            others, ours = {}, dict(Project.with_removed.values_list("path", "intended"))
+            known = Project.with_removed.filter(is_library=False)
+            others, ours = {}, dict(known.values_list("path", "intended"))
         try:
             store.write(file, others, ours, keep_old=broken)
         except OSError as error:

@@ -1,12 +1,13 @@
 """What a project offers under its settings, in its own directory or in a chat's checkout."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from loomweb.instructions.assembly import preferring
+from loomweb.instructions.assembly import holding, preferring
 from loomweb.instructions.items import Offer
 from loomweb.instructions.offer import read_offer
 from loomweb.server.prepared import prepared
@@ -22,6 +23,11 @@ def last_approvals(project_id: int) -> QuerySet[Any, tuple[str, int]]:
 
 
 def offer_of(project: Project) -> Offer:
+    if project.is_library:
+        offer = offer_at(project, project.root, (), ())
+        problems = tuple(problem for problem in offer.problems if problem.source != "notes")
+        skills = (item for item in offer.items if item.kind == "skill")
+        return holding(replace(offer, problems=problems), skills)
     return offer_at(project, project.root, server_folders(), project.nested_notes)
 
 

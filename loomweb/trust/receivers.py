@@ -7,9 +7,11 @@ from django.dispatch import receiver
 from loomweb.accounts.signals import access_changed
 from loomweb.audit import overview
 from loomweb.trust import checkouts
+from loomweb.trust.libraries.shelves import refresh_shelf
+from loomweb.trust.libraries.subscribers import subscribers_of
 from loomweb.trust.mirror import Assessment, assess, reassess
 from loomweb.trust.models import Project, Role
-from loomweb.trust.signals import trust_changed
+from loomweb.trust.signals import announce, trust_changed
 from loomweb.trust.tally import tally_of
 
 
@@ -22,6 +24,13 @@ def recount_approvals(user_id: int, **kwargs: object) -> None:
 @receiver(trust_changed)
 def recount_checkouts(project_id: int, **kwargs: object) -> None:
     checkouts.recount(project_id)
+
+
+@receiver(trust_changed)
+def pass_on_to_subscribers(project_id: int, **kwargs: object) -> None:
+    refresh_shelf(project_id)
+    for subscriber in subscribers_of(project_id):
+        announce(subscriber)
 
 
 def for_chats(assessment: Assessment) -> frozenset[str]:

@@ -138,7 +138,7 @@ def review_of(
                 in_this_chat=digest in in_this_chat,
                 withdrawal=withdrawals.get(digest),
                 rule=policy.item_rule(path),
-                barred=policy.bars(path),
+                barred=policy.shuts_out(item),
                 one_decides=policy.one_decides(path),
                 previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
                 held=path in held,

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db.models import Max, Q, QuerySet
 
+from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Item, Offer
 from loomweb.server.prepared import prepared
 from loomweb.trust.access import current_memberships
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
-from loomweb.trust.models import Approval, PathRule, Project, Role, TrustState
+from loomweb.trust.models import Approval, PathRule, Project, Recall, Role, TrustState
 from loomweb.trust.offers import offer_of
 
 
@@ -23,15 +24,28 @@ def approvers_of(project_id: int) -> QuerySet[Any, tuple[int, str]]:
     return approvers.values_list("user_id", "user__username")
 
 
+def in_force() -> QuerySet[Recall, str]:
+    return Recall.objects.filter(lifted=None).values_list("content", flat=True)
+
+
+@prepared
+def recalled_contents() -> QuerySet[Recall, str]:
+    return in_force()
+
+
+def counting() -> QuerySet[Approval]:
+    return Approval.objects.filter(voided=False).exclude(content__in=in_force())
+
+
 @prepared
 def live_approvals(project_id: int, chat: str) -> QuerySet[Any, tuple[Any, ...]]:
-    live = Approval.objects.filter(Q(chat="") | Q(chat=chat), project=project_id, voided=False)
+    live = counting().filter(Q(chat="") | Q(chat=chat), project=project_id)
     return live.order_by("id").values_list("digest", "path", "approver_id", "unread", "chat")
 
 
 @prepared
 def live_chat_approvals(project_id: int) -> QuerySet[Any, tuple[Any, ...]]:
-    live = Approval.objects.filter(project=project_id, voided=False).exclude(chat="")
+    live = counting().filter(project=project_id).exclude(chat="")
     return (
         live.values_list("digest", "path", "approver_id")
         .annotate(at_id=Max("id"))
@@ -53,6 +67,8 @@ class Policy:
     root: str = ""
     inner_rules: tuple[PathRule, ...] = ()
     item_rules: Mapping[str, PathRule | None] = field(default_factory=dict)  # by offered path
+    recalled: frozenset[str] = frozenset()  # contents
+    is_library: bool = False
 
     @property
     def barred(self) -> bool:
@@ -61,7 +77,7 @@ class Policy:
 
     @property
     def imports(self) -> bool:
-        return self.required == 1 and not settings.TEAM_SERVER
+        return self.required == 1 and not (settings.TEAM_SERVER or self.is_library)
 
     @property
     def most_required(self) -> int:
@@ -89,6 +105,13 @@ class Policy:
         rule = self.item_rule(path)
         return self.barred or (rule is not None and rule.bars)
 
+    def recalls(self, item: Item) -> bool:
+        return bool(self.recalled) and content_of(item) in self.recalled
+
+    def shuts_out(self, item: Item) -> bool:
+        """No decision in the project can make it load."""
+        return self.bars(item.path) or self.recalls(item)
+
     def required_for(self, path: str) -> int:
         rule = self.item_rule(path)
         return max(self.required, rule.least_approvals if rule else 1)
@@ -111,6 +134,8 @@ def policy_of(project: Project, offer: Offer | None = None) -> Policy:
         root=project.path,
         inner_rules=inner,
         item_rules={item.path: strictest(rules_over(inner, project.root, item)) for item in items},
+        recalled=frozenset(recalled_contents()),
+        is_library=project.is_library,
     )
 
 
@@ -139,7 +164,7 @@ class Tally:
         if self.policy.refused:
             return []
         unapproved = (item for item in offer.items if item.digest not in self.standing)
-        return [item for item in unapproved if not self.policy.bars(item.path)]
+        return [item for item in unapproved if not self.policy.shuts_out(item)]
 
     def waiting(self, offer: Offer) -> list[str]:
         return [item.digest for item in self.waiting_items(offer)]
@@ -158,6 +183,8 @@ class Tally:
             return TrustState.TRUSTED
         if all(self.policy.bars(item.path) for item in offer.items):
             return TrustState.NEVER
+        if any(map(self.policy.recalls, offer.items)) and not self.waiting(offer):
+            return TrustState.PARTIAL
         if any(digest in self.votes for digest in self.waiting(offer)):
             return TrustState.PENDING
         return TrustState.PARTIAL if self.votes else TrustState.UNDECIDED

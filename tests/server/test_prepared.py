@@ -14,8 +14,8 @@ from loomweb.accounts.models import CommitIdentity, Token
 from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
 from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
-from loomweb.trust.actions import projects
-from loomweb.trust.models import GlobalFolder, PathRule, Project, RunningCommand
+from loomweb.trust.actions import libraries, projects
+from loomweb.trust.models import GlobalFolder, PathRule, Project, Recall, RunningCommand
 from tests.support.cast import Cast
 from tests.support.files import lay_out
 
@@ -59,6 +59,9 @@ def arguments(db, root, loom_home, tmp_path):
     other.holds.create(path="AGENTS.md")
     other.checkouts.create(author=cast.outsider, chat="key 1", waiting=["a"])
     CommitIdentity.objects.create(user=cast.member, name="Member", email="m@example.invalid")
+    other.mcp_reports.create(server_digest="a", origin="b", tools_digest="c")
+    other.subscriptions.create(library=libraries.create(cast.admin, "shelf").library)
+    Recall.objects.create(content="key 1")
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
         int: sorted({0, 2, cast.id, other.pk, checkout.pk, *people}),

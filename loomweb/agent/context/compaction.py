@@ -52,7 +52,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     False if there was nothing to summarise, or if it failed; the chat goes on either way.
     """
     instructions = await host.instructions()
-    events, approved = without_skills(host.events, instructions.switched_off), instructions.approved
+    events, approved = without_skills(host.events, instructions.silenced), instructions.approved
     context = int((await model.abilities()).context / undercount(events))
     earlier = standing_summary(events, approved)
     start = earlier.covers if earlier else 0
@@ -79,7 +79,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
         covers=covers,
         kept=kept,
         digests=tuple(sorted(digests)),
-        left_out=tuple(sorted(instructions.switched_off)),
+        left_out=tuple(sorted(instructions.silenced)),
     )
     await host.emit(summary)
     return True

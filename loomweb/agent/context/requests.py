@@ -26,7 +26,7 @@ def request_for(
     day: date | None = None,
     menu: Menu = NO_SERVERS,
 ) -> Request:
-    events = without_skills(events, instructions.switched_off)
+    events = without_skills(events, instructions.silenced)
     messages = messages_from(events, instructions.approved)
     schemas = tuple(tool.schema for tool in (*tools.values(), *menu.shown.values()))
     system = "\n\n".join(filter(None, [system_prompt(instructions, context, day), menu.notes]))

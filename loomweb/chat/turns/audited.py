@@ -61,7 +61,7 @@ def skill_used(
         return
     carried = frozenset(load.digests if load.skill == name else ())
     if carried <= instructions.approved:
-        is_kept = settings.TEAM_SERVER or instructions.source(skill) == "project"
+        is_kept = settings.TEAM_SERVER or instructions.source(skill) != "global"
         digests = carried or ([skill.digest] if is_kept else [])
         in_chat(kinds.SKILL_USED, chat, digests, skill=name, how=how)
 

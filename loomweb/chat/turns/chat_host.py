@@ -29,6 +29,7 @@ from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model
 from loomweb.sandbox.workspace import ToolError
 from loomweb.server.database import in_database, not_saved
+from loomweb.trust.libraries.shelves import fill_shelf
 
 
 class ChatHost:
@@ -49,8 +50,7 @@ class ChatHost:
         return await model_choice.resolved(self.opening.model)
 
     async def instructions(self) -> Instructions:
-        now, approved = await in_database(as_it_stands, self.chat)
-        self.narrowed = self.narrowed.narrowed(approved)
+        now, self.narrowed = await in_database(as_it_stands, self.chat, self.narrowed)
         if (switched_off := frozenset(now.switched_off)) != self.narrowed.switched_off:
             self.narrowed = replace(self.narrowed, switched_off=switched_off)
         added = tuple(folder for folder in self.reach.added if str(folder) in now.added_dirs)
@@ -68,6 +68,8 @@ class ChatHost:
 
     @asynccontextmanager
     async def command_running(self) -> AsyncIterator[None]:
+        if self.narrowed.shelf:
+            await in_database(fill_shelf, self.chat.project_id)
         try:
             async with sources_watched(self.chat):
                 yield

@@ -24,6 +24,7 @@ from loomweb.trust.access import project_with_id
 from loomweb.trust.models import Membership
 from loomweb.trust.places import server_folders, within_roots
 from loomweb.trust.store import store_file
+from loomweb.trust.tally import recalled_contents
 
 
 def instructions_for(chat: Chat) -> Instructions:
@@ -31,13 +32,15 @@ def instructions_for(chat: Chat) -> Instructions:
     return replace(instructions, switched_off=frozenset(chat.switched_off))
 
 
-def as_it_stands(chat: Chat) -> tuple[Chat, frozenset[str]]:
-    """The chat as it is now, and the digests whose approval stands for it."""
+def as_it_stands(chat: Chat, instructions: Instructions) -> tuple[Chat, Instructions]:
+    """The chat as it is now, and its instructions less what may no longer load."""
     if not may_see(chat.author, chat):
         raise NotAllowed("The chat's author is no longer in this project.")
     now = next(iter(queries.chat_with_id(chat.id)), chat)
     now.project = next(iter(project_with_id(chat.project_id)), chat.project)
-    return now, gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
+    approved = gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
+    recalled = frozenset(recalled_contents() if instructions.own else ())
+    return now, instructions.narrowed(approved).less_recalled(recalled)
 
 
 async def hosts_now(chat_id: UUID) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ class ChatDetail(ChatLine):
 class SkillLine(BaseModel):
     name: str
     description: str
-    source: Literal["global", "project"]
+    source: Literal["global", "library", "project"]
     argument_hint: str
     enabled: bool
     user_invocable: bool

@@ -121,6 +121,8 @@ def require_approvable(project: Project, choice: Choice) -> None:
     policy = policy_of(project)
     if policy.barred:
         raise NotAllowed(f"an admin's rule bars every approval here ({policy.rule})")
+    if project.is_library and choice != Choice.ALWAYS:
+        raise NotAllowed(f"a library is never followed or chatted in, so `{choice}` is refused")
     if policy.required > 1 and choice != Choice.ALWAYS:
         raise NotAllowed(
             f"this project needs {policy.required} approvals, so `{choice}` is refused"
@@ -143,14 +145,19 @@ def ticked(
     if unknown := wanted - {item.path for item in offer.items}:
         raise BadInput(f"the project offers no item {min(unknown)[:200]!r}")
     ruled_out = {
-        path: why for path in wanted if policy and (why := objection(policy, path, choice))
+        item.path: why
+        for item in offer.items
+        if item.path in wanted and policy and (why := objection(policy, item, choice))
     }
     if ruled_out and (paths is not None or len(ruled_out) == len(wanted)):
         raise NotAllowed(ruled_out[min(ruled_out)])
     return [item for item in offer.items if item.path in wanted and item.path not in ruled_out]
 
 
-def objection(policy: Policy, path: str, choice: Choice) -> str:
+def objection(policy: Policy, item: Item, choice: Choice) -> str:
+    path = item.path
+    if policy.recalls(item):
+        return f"an admin has recalled the content of {path!r}"
     if policy.bars(path):
         return f"{path!r} is barred by an admin's rule ({policy.item_rule(path)})"
     if choice == Choice.CHAT and not policy.one_decides(path):
@@ -169,6 +176,7 @@ def require_all(project: Project, offer: Offer, items: list[Item]) -> None:
     tally = tally_of(project)
     covered = tally.standing | {item.digest for item in items}
     followed = [item for item in offer.items if tally.policy.one_decides(item.path)]
+    covered |= {item.digest for item in followed if tally.policy.recalls(item)}
     if any(item.digest not in covered and item.source != "mcp" for item in followed):
         raise BadInput("following loads every item: tick them all, or approve only these")
 

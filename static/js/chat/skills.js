@@ -6,7 +6,7 @@ import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
 
-const GROUPS = { project: "This project", command: "Commands", global: "In every project" };
+const GROUPS = { project: "This project", command: "Commands", library: "From libraries", global: "In every project" };
 const groupOf = (skill) => (skill.is_command ? "command" : skill.source);
 const filter = byId("skill-filter");
 const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;

@@ -1,0 +1,71 @@
+"""Which libraries, and which single skills of theirs, a project gets."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from loomweb.accounts.credentials import require_admin
+from loomweb.audit.actions import record
+from loomweb.base.errors import NotFound
+from loomweb.trust import store
+from loomweb.trust.access import project_for, refuse_library, require_manager
+from loomweb.trust.models import Library, Project, Subscription
+from loomweb.trust.signals import announce
+
+
+class Wanted(NamedTuple):
+    library: int
+    skill: str = ""  # empty for all of its skills
+
+
+def subscriptions_of(project_id: int | None) -> set[Wanted]:
+    rows = Subscription.objects.filter(project=project_id, library__project__removed=False)
+    return {Wanted(*row) for row in rows.values_list("library", "skill")}
+
+
+def change(
+    user: User, project_id: int | None, add: Collection[Wanted] = (), drop: Collection[Wanted] = ()
+) -> None:
+    """With no project, for every project, those added later too."""
+    project = subscriber(user, project_id)
+    with store.locked(), transaction.atomic():
+        had = subscriptions_of(project_id)
+        for wanted in sorted(had.intersection(drop)):
+            Subscription.objects.filter(project=project, **wanted._asdict()).delete()
+            audited("subscription.ended", user, project, wanted)
+        for wanted in sorted(set(add) - had):
+            library = library_with_id(wanted.library)
+            Subscription.objects.create(project=project, library=library, skill=wanted.skill)
+            audited("subscription.added", user, project, wanted)
+        for each in [project] if project else Project.objects.filter(is_library=False):
+            announce(each.pk)
+
+
+def set_libraries(user: User, project_id: int, libraries: Collection[int]) -> None:
+    """Those that the project takes whole. Its single skills stay."""
+    whole = {wanted for wanted in subscriptions_of(project_id) if not wanted.skill}
+    wanted = set(map(Wanted, libraries))
+    change(user, project_id, add=wanted, drop=whole - wanted)
+
+
+def subscriber(user: User, project_id: int | None) -> Project | None:
+    if project_id is None:
+        require_admin(user, "subscribe all projects")
+        return None
+    require_manager(user, project := project_for(user, project_id))
+    refuse_library(project, "subscribe it to another")
+    return project
+
+
+def library_with_id(library_id: int) -> Library:
+    if found := Library.objects.filter(pk=library_id, project__removed=False).first():
+        return found
+    raise NotFound(f"there is no library {library_id}")
+
+
+def audited(kind: str, user: User, project: Project | None, wanted: Wanted) -> None:
+    library = Project.with_removed.get(pk=wanted.library)
+    where = project.path if project else ""
+    record(kind, actor=user.username, project=where, library=library.path, skill=wanted.skill)

@@ -1,0 +1,54 @@
+"""The tables of trust."""
+
+from loomweb.trust.models.decisions import (
+    Approval,
+    CheckoutRoot,
+    Choice,
+    Decision,
+    Hold,
+    Omission,
+    OwnEntry,
+    ReviewRequest,
+    RunningCommand,
+    Withdrawal,
+)
+from loomweb.trust.models.libraries import Library, Recall, Subscription
+from loomweb.trust.models.mcp import McpAgreement, McpReport
+from loomweb.trust.models.projects import (
+    Caveat,
+    CurrentProjects,
+    GlobalFolder,
+    Membership,
+    PathRule,
+    Project,
+    Role,
+    TrustState,
+    default_skill_dirs,
+)
+
+__all__ = [
+    "Approval",
+    "Caveat",
+    "CheckoutRoot",
+    "Choice",
+    "CurrentProjects",
+    "Decision",
+    "GlobalFolder",
+    "Hold",
+    "Library",
+    "McpAgreement",
+    "McpReport",
+    "Membership",
+    "Omission",
+    "OwnEntry",
+    "PathRule",
+    "Project",
+    "Recall",
+    "ReviewRequest",
+    "Role",
+    "RunningCommand",
+    "Subscription",
+    "TrustState",
+    "Withdrawal",
+    "default_skill_dirs",
+]
