@@ -12,7 +12,6 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from loomweb.base.text import shortened, storable
-from loomweb.changes.checkouts import head_of
 from loomweb.changes.confined_git import ConfinedGit
 from loomweb.changes.git import split
 from loomweb.instructions.layouts import folders_above
@@ -50,7 +49,7 @@ class Provenance(NamedTuple):
 
 
 def last_commits(git: ConfinedGit, groups: Mapping[str, Files]) -> dict[str, Provenance]:
-    if not groups or (head := head_of(git)) is None:
+    if not groups or (head := git.answer("rev-parse", "--verify", "--quiet", "HEAD")) is None:
         return dict.fromkeys(groups, Provenance())
     owners = Owners(groups)
     blobs, held = dict[str, str](), defaultdict[str, set[str]](set)

@@ -3,14 +3,12 @@
 It walks the tree and reads what is not added, so it has no place in a turn.
 """
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, dirname
 
-from loomweb.base.text import storable
 from loomweb.base.wording import counted
 from loomweb.instructions.assembly import preferring
 from loomweb.instructions.disk import Unusable
@@ -18,19 +16,17 @@ from loomweb.instructions.items import Item, Notes, Offer
 from loomweb.instructions.layouts import (
     MOST_SKILL_DIRS,
     SkillDir,
-    folders_above,
     other_skill_dirs,
     skills_among,
     why_not_offered,
 )
+from loomweb.instructions.leftovers import Leftovers
 from loomweb.instructions.offer import read_offer, why_unusable
 from loomweb.instructions.sources.catalog import ADDABLE, SOURCES, how_many
 from loomweb.instructions.sources.nested import CLAUDE, find_nested
 from loomweb.instructions.tree import files_of
-from loomweb.instructions.unused import KINDS, Unused, classified, plugins_in
+from loomweb.instructions.unused import KINDS, Unused
 
-VARIANT = "most skills in its folder have the name of a different skill in another folder"
-TOO_MANY = f"a project may have {MOST_SKILL_DIRS} skill folders"
 POINTERS = {f"{at}{folder}agents.md" for at in ("", "@") for folder in ("", "./", "../")}
 
 
@@ -143,11 +139,14 @@ def survey_of(
     further = [item for item in further if item.path not in repeats]
     counts = Counter(dirname(item.path) for item in further if item.source == "skills")
     copies = {path for item in whole.items for path in item.copies} - present
+    leftovers = Leftovers(now, whole)
+    leftovers.add_skills(skills, variants)
+    leftovers.add_files(files)
     return Survey(
         skill_dirs=tuple(SkillDir(*each) for each in sorted(counts.items())),
         addable=tuple(addable_among(further, sources)),
-        unused=tuple(sorted(unused_among(files, skills, variants, now, whole))),
-        copies=tuple(sorted(copies | repeats)),
+        unused=tuple(sorted(leftovers.unused)),
+        copies=tuple(sorted(copies | repeats | leftovers.links)),
         nested=None if error else tuple(nested),
         error=error,
     )
@@ -195,33 +194,3 @@ def addable_among(further: list[Item], added: Sequence[str]) -> Iterator[Addable
         if paths := [path for path, names in lacking.items() if names[:1] == [source]]:
             needs = sorted({name for path in paths for name in lacking[path]})
             yield Addable(source, tuple(paths), tuple(needs))
-
-
-def unused_among(
-    files: list[str], skills: list[str], variants: set[str], now: Offer, whole: Offer
-) -> Iterator[Unused]:
-    """Each file for an agent that no item holds, and that is not among the offer's problems."""
-    root, items, plugins = now.root, (*now.items, *whole.items), plugins_in(files)
-    failing = [problem for problem in whole.problems if problem not in now.problems]
-    for problem in failing:
-        yield Unused(problem.path, "other", f"it would not load if added: {problem.message}")
-    places = {path for item in items for path in (item.path, *item.copies)}
-    places |= {problem.path for problem in (*now.problems, *failing)}
-    places |= {".mcp.json" for path in places if path.startswith(".mcp.json#")}
-    origins = {file.origin for item in items for file in item.files}
-    origins |= {folder for origin in origins for folder in folders_above(origin)}
-
-    def is_accounted_for(path: str) -> bool:
-        is_placed = not places.isdisjoint((path, *folders_above(path)))
-        return is_placed or os.path.realpath(root / path) in origins
-
-    for skill in skills:
-        main = f"{skill}/SKILL.md".lstrip("/")
-        if not is_accounted_for(skill if skill else main):
-            reason = VARIANT if dirname(skill) in variants else why_not_offered(dirname(skill))
-            yield Unused(storable(main), "other", reason or TOO_MANY)
-    places.update(skills)
-    for path in files:
-        found = list(classified(root, path, plugins))
-        if found and not is_accounted_for(path):
-            yield from (each._replace(path=storable(path)) for each in found)

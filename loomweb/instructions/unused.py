@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +34,8 @@ TOOLS = (
     "|factory|gemini|goose|junie|kilocode|kiro|loom|opencode|openhands|pi|qwen|roo|trae|windsurf"
 )
 HOME = rf"(^|/)\.({TOOLS})/"  # an agent's own folder
-CLAUDE_SETTINGS = re.compile(r"(^|/)\.(claude|gemini)/settings(\.local)?\.json$", re.I)
+ENDINGS = (".md", ".mdc", ".json", ".jsonc")  # of all that `PATTERNS` finds outside dotted names
+SETTINGS_WITH_HOOKS = re.compile(r"(^|/)\.(claude|gemini)/settings(\.local)?\.json$", re.I)
 PLUGIN = re.compile(r"(^|/)(\.[a-z]+-plugin|\.github/plugin)/[^/]+$", re.I)
 PLUGIN_PARTS = {"agents": "agents", "hooks": "hooks", "commands": "other", "rules": "other"}
 IN_A_PLUGIN = "it belongs to a plugin, and Loomweb reads only a plugin’s skills"
@@ -53,6 +53,7 @@ PATTERNS = [
         ),
         (
             rf"{HOME}(settings|config|environment|cli)\.\w+$|(^|/)opencode\.jsonc?$"
+            r"|^\.github/workflows/copilot-setup-steps\.ya?ml$"
             rf"|(^|/)\.(aider\.conf\.yml|roomodes|({TOOLS}|ai|codeium)(indexing)?ignore)$",
             "settings",
             "",
@@ -88,32 +89,30 @@ PATTERNS = [
 
 def plugins_in(files: list[str]) -> set[str]:
     """The folders that hold a plugin's manifest; the project's top is the empty one."""
-    return {path[: found.start()] for path in files if (found := PLUGIN.search(path))}
+    manifests = (PLUGIN.search(path) for path in files if "plugin/" in path)
+    return {found.string[: found.start()] for found in manifests if found}
 
 
-def classified(root: Path, path: str, plugins: set[str]) -> Iterator[Unused]:
-    """Nothing for an ordinary file. One file can hold both hooks and settings."""
-    if CLAUDE_SETTINGS.search(path):
+def classified(root: Path, path: str, plugins: set[str]) -> list[Unused]:
+    """Empty for an ordinary file. One file can hold both hooks and settings."""
+    if "/." not in f"/{path}" and not path.lower().endswith(ENDINGS):
+        return in_a_plugin(path, plugins)  # most of a large tree is spared the patterns
+    if SETTINGS_WITH_HOOKS.search(path):
         keys = keys_in(root / path) - {"$schema"}
-        if "hooks" in keys:
-            yield Unused(path, "hooks", KINDS["hooks"].fate)
-        if keys != {"hooks"}:
-            yield Unused(path, "settings", KINDS["settings"].fate)
-    elif found := by_pattern(path) or in_a_plugin(path, plugins):
-        yield found
+        holds = {"hooks": "hooks" in keys, "settings": keys != {"hooks"}}
+        return [Unused(path, source, KINDS[source].fate) for source in holds if holds[source]]
+    for pattern, source, reason in PATTERNS:
+        if pattern.search(path):
+            return [Unused(path, source, reason)]
+    return in_a_plugin(path, plugins)
 
 
-def by_pattern(path: str) -> Unused | None:
-    fitting = (Unused(path, *about) for pattern, *about in PATTERNS if pattern.search(path))
-    return next(fitting, None)
-
-
-def in_a_plugin(path: str, plugins: set[str]) -> Unused | None:
-    parts = path.split("/")
+def in_a_plugin(path: str, plugins: set[str]) -> list[Unused]:
+    parts = path.split("/") if plugins else []
     for depth, part in enumerate(parts[:-1]):
         if (source := PLUGIN_PARTS.get(part)) and "/".join(parts[:depth]) in plugins:
-            return Unused(path, source, IN_A_PLUGIN if source == "other" else KINDS[source].fate)
-    return None
+            return [Unused(path, source, IN_A_PLUGIN if source == "other" else KINDS[source].fate)]
+    return []
 
 
 def keys_in(path: Path) -> set[str]:

@@ -43,7 +43,7 @@ def urgency(entry: Reviewed) -> tuple[bool, ...]:
     if entry.settled:
         return (True,)
     is_changed = entry.status == "changed"
-    return False, not entry.conceals, not is_changed, not entry.cautions, entry.only_has_scripts
+    return False, not entry.conceals, not is_changed, not entry.warnings, not entry.cautions
 
 
 def title_for(entry: Reviewed) -> str:

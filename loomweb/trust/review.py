@@ -22,6 +22,7 @@ from loomweb.trust.own import own_offer
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 
 REMARKS = 10
+ROUTINE = ("script", "url")  # kinds of finding that most skills have
 SMALL_CONTEXT = 8192  # assumed where the model's server is left to choose the context
 
 
@@ -67,9 +68,13 @@ class Reviewed:
     def conceals(self) -> bool:
         return any(finding.kind == "hidden" for finding in self.findings)
 
-    @property
-    def only_has_scripts(self) -> bool:
-        return {finding.kind for finding in self.cautions} == {"script"}
+    @cached_property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind not in ROUTINE]
+
+    @cached_property
+    def routine_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind in ROUTINE]
 
     @cached_property
     def diff(self) -> str:

@@ -1,6 +1,14 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import REFUSED, accept_invitation, once_loaded, press
+from tests.browser.steps import (
+    REFUSED,
+    accept_invitation,
+    button,
+    once_loaded,
+    press,
+    press_twice,
+    shows,
+)
 from tests.support.files import lay_out, skill_files
 
 
@@ -107,3 +115,22 @@ def test_a_member_is_offered_reading_and_leaving_but_not_deciding(server, new_pa
     press(page, "Leave")
     expect(page).to_have_url("/projects")
     assert member.api("GET", "/projects") == []
+
+
+def test_one_press_adds_all_and_a_group_is_ticked_by_itself(server, page, root):
+    for number in range(21):
+        lay_out(root, skill_files(f"s{number}", folder=".claude/skills"))
+    lay_out(root, {"a/AGENTS.md": "x", "b/CLAUDE.md": "y", ".claude/agents/critic.md": "z"})
+    project = server.owner.register(root)
+    page.goto(f"/projects/{project}")
+    shows(page, "This directory has 21 skills, 2 nested notes files to add")
+    shows(page, "1 sub-agent")
+    press_twice(button(page, "Add 23 items and review"))
+    press(page, "Tick none of these: Nested notes files")
+    press(page, "Approve 21 items")
+    press(page, "Read and decide", "link")
+    expect(page.locator("[data-item]:visible")).to_have_count(2)
+    press(page, "Tick these: Nested notes files")
+    expect(button(page, "Approve 2 items")).to_be_enabled()
+    page.get_by_label("Filter the items").fill("s20")
+    expect(page.locator("[data-item]:visible h3")).to_have_text(["s20"])
