@@ -54,12 +54,12 @@ def title_for(entry: Reviewed) -> str:
 def groups_of(
     reviewed: list[Reviewed], ticks: dict[str, Tick], provenances: dict[str, Provenance]
 ) -> list[Group]:
-    """A group stands where its most urgent item would."""
+    """A group stands where its most urgent item would. Of two equals, the shorter is first."""
     by_title, sources = defaultdict(list), list(SOURCES)
     for entry in sorted(reviewed, key=lambda e: (urgency(e), sources.index(e.item.source))):
         by_title[title_for(entry)].append(entry)
     groups, room, number, shown = [], INLINE_BYTES, 0, 0
-    for title, entries in by_title.items():
+    for title, entries in sorted(by_title.items(), key=lambda g: (urgency(g[1][0]), len(g[1]))):
         groups.append(group := Group(title))
         for entry in entries:
             item, number = entry.item, number + 1

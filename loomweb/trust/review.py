@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from django.conf import settings
 
@@ -24,6 +25,9 @@ from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 REMARKS = 10
 ROUTINE = ("script", "url")  # kinds of finding that most skills have
 SMALL_CONTEXT = 8192  # assumed where the model's server is left to choose the context
+
+# Searching hundreds of skills takes seconds, so the result lasts as long as the cached offer.
+known_findings: WeakKeyDictionary[Skill, list[Finding]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Reviewed:
 
     @cached_property
     def findings(self) -> list[Finding]:
+        if isinstance(self.item, Skill) and self.item.name not in self.global_names:
+            if (known := known_findings.get(self.item)) is None:
+                known = known_findings[self.item] = findings_in(self.item)
+            return known
         found = findings_in(self.item, self.global_names)
         if self.server:
             found = sorted([*self.server.findings(), *found], key=lambda f: f.kind != "hidden")

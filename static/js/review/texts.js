@@ -1,13 +1,16 @@
 // The text of an item is fetched as the reader comes near it.
 import { fragment } from "../dom.js";
+import { betweenPresses } from "../presses.js";
 import { describe } from "./bar.js";
 
 const loading = new Map();
 
 async function fetchText(place) {
   const response = await fetch(place.dataset.source).catch(() => null);
-  if (response?.ok && !response.redirected) {
-    place.replaceChildren(fragment(await response.text()));
+  const text = response?.ok && !response.redirected ? await response.text().catch(() => null) : null;
+  await new Promise(betweenPresses); // the text moves all that is below it
+  if (text !== null) {
+    place.replaceChildren(fragment(text));
   } else {
     const why = response?.status === 409 ? "This item has changed" : "This item could not be loaded";
     place.firstElementChild.textContent = `${why}. Reload the page to read it.`;
