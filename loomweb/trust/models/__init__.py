@@ -13,6 +13,7 @@ from loomweb.trust.models.decisions import (
     Withdrawal,
 )
 from loomweb.trust.models.libraries import Library, Recall, Subscription
+from loomweb.trust.models.locks import LockKey
 from loomweb.trust.models.mcp import McpAgreement, McpReport
 from loomweb.trust.models.projects import (
     Caveat,
@@ -36,6 +37,7 @@ __all__ = [
     "GlobalFolder",
     "Hold",
     "Library",
+    "LockKey",
     "McpAgreement",
     "McpReport",
     "Membership",
