@@ -23,6 +23,7 @@ from loomweb.chat.web.mcp_api import router as mcp
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
+from loomweb.trust.library_api import router as libraries
 from loomweb.trust.mcp_api import router as mcp_secrets
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.
@@ -50,6 +51,7 @@ api = NinjaAPI(
     docs_decorator=docs_page,
 )
 api.add_router("", trust)
+api.add_router("", libraries)
 api.add_router("", mcp_secrets)
 api.add_router("", chats)
 api.add_router("", jobs)

@@ -22,6 +22,8 @@ def discover(project: Project) -> None:
 
 def surveyed(project: Project) -> Survey:
     """It also does what `discover` does, in the same walk."""
+    if project.is_library:  # nothing but its skills is ever read
+        return Survey()
     survey = survey_of(project.root, project.skill_dirs, server_folders(), project.sources)
     found: dict[str, object] = {"addable": survey.addable_count}
     if "nested" in project.sources and survey.nested is not None:

@@ -47,7 +47,7 @@ def entries(reading: Reading, entered: set[Path]) -> Iterator[Place]:
                 continue
             entered.add(folder.real)
             for name in (name for name in reading.disk.names(folder.real) if name not in IGNORED):
-                with reading.noting_problems(path := f"{folder.path}/{name}"):
+                with reading.noting_problems(path := f"{folder.path}/{name}".removeprefix("./")):
                     yield Place(path, reading.disk.follow(folder.real / name))
 
 

@@ -18,14 +18,14 @@ from loomweb.trust.models import Library, Project, Role
 
 
 @transaction.atomic
-def create(user: User, name: str) -> Project:
+def create(user: User, name: str, **origin: str) -> Project:
     """`name` must do as a folder's name. Whoever adds a library is its first approver."""
     require_admin(user, "add a library")
     path = Path(settings.DATA, "libraries", secrets.token_hex(6), name)
     library = Project.objects.create(path=str(path), name=name, skill_dirs=[], is_library=True)
-    Library.objects.create(project=library)
+    Library.objects.create(project=library, **origin)
     library.memberships.create(user=user, role=Role.APPROVER)
-    record("library.added", actor=user.username, project=library.path)
+    record("library.added", actor=user.username, project=library.path, digests=(), **origin)
     return library
 
 
@@ -50,4 +50,4 @@ def skill_dirs_in(tree: Path) -> list[str]:
     mains = tree.rglob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")
     skills = {main.parent.relative_to(tree) for main in mains}
     outermost = (str(skill) for skill in skills if skills.isdisjoint(skill.parents))
-    return sorted({posixpath.dirname(path) for path in outermost if storable(path) == path} - {""})
+    return sorted({posixpath.dirname(path) or "." for path in outermost if storable(path) == path})

@@ -21,6 +21,7 @@ from loomweb.sandbox.git_config import settings_in
 from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.guard import Guard
 from loomweb.trust.access import project_for, projects_of, require_manager
+from loomweb.trust.actions import library_sources
 from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.actions.remotes import relay_for, require_remote, scratch_folder, transfer
 from loomweb.trust.mirror import changing
@@ -74,6 +75,8 @@ def set_remote(user: User, project_id: int, typed: str, seen: str | None = None)
 
 def update(user: User, project_id: int, seen: str | None = None) -> str:
     """Gives a sentence. `seen` is the remote that the person's page showed."""
+    if project_for(user, project_id).is_library:
+        return library_sources.update(user, project_id)
     project = project_for(user, project_id, Role.MEMBER)
     require_as_seen(project, seen)
     require_remote(project)

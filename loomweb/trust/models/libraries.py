@@ -1,5 +1,6 @@
 """Libraries, the projects that subscribe to them, and recalls."""
 
+from django.contrib.auth.models import User
 from django.db import models
 
 from loomweb.trust.models.projects import Project
@@ -12,6 +13,22 @@ class Library(models.Model):
     # By path, the name and digest of each skill as last read; both empty for one with a problem.
     offered = models.JSONField(default=dict)
     revision = models.CharField(max_length=32, blank=True)  # new after each change to the project
+
+    source = models.CharField(max_length=2100, blank=True)  # a URL, or a folder's real path
+    ref = models.CharField(max_length=255, blank=True)  # empty for the default branch
+    folder = models.CharField(max_length=2000, blank=True)  # within the repository
+    commit = models.CharField(max_length=64, blank=True)
+    fetcher = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")  # whose token
+    every_hours = models.PositiveSmallIntegerField(default=24)  # 0 for no schedule
+    fetched = models.DateTimeField(null=True)
+    attempted = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)  # of the last attempt
+
+    LONGEST_WAIT = 720  # hours
+
+    @property
+    def is_folder(self) -> bool:
+        return self.source.startswith("/")
 
 
 class Subscription(models.Model):
