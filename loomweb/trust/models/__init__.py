@@ -26,6 +26,7 @@ from loomweb.trust.models.projects import (
     TrustState,
     default_skill_dirs,
 )
+from loomweb.trust.models.runs import RunCheckpoint
 
 __all__ = [
     "Approval",
@@ -48,6 +49,7 @@ __all__ = [
     "Recall",
     "ReviewRequest",
     "Role",
+    "RunCheckpoint",
     "RunningCommand",
     "Subscription",
     "TrustState",
