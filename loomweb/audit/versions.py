@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import QuerySet
 
@@ -13,6 +13,8 @@ from loomweb.base.text import storable
 from loomweb.instructions.content import content_from
 from loomweb.instructions.items import File, Item
 from loomweb.server.prepared import prepared
+
+KEYS_IN_A_QUERY = 20_000  # SQLite takes 32,766 parameters
 
 
 def keep(item: Item) -> None:
@@ -52,15 +54,36 @@ def keep_all(items: Sequence[Item]) -> None:
 
 def kept(digest: str) -> tuple[File, ...] | None:
     """None if the version was never kept, or if its bytes are no longer what they were."""
-    version = Version.objects.filter(digest=storable(digest)).first()
-    if version is None:
-        return None
-    manifest = json.loads(version.manifest)
-    rows = Content.objects.filter(pk__in=[sha256 for _, _, sha256 in manifest])
-    contents = {hashlib.sha256(row.data).hexdigest(): bytes(row.data) for row in rows}
-    if any(sha256 not in contents for _, _, sha256 in manifest):
-        return None
-    return tuple(File(path, contents[sha256], executable) for path, executable, sha256 in manifest)
+    return all_kept([storable(digest)]).get(digest)
+
+
+def all_kept(digests: Iterable[str]) -> dict[str, tuple[File, ...]]:
+    """As `kept`, for many at once."""
+    manifests = manifests_of(digests)
+    contents = bytes_of(sha256 for manifest in manifests.values() for _, _, sha256 in manifest)
+    return {
+        digest: tuple(File(path, contents[sha256], runs) for path, runs, sha256 in manifest)
+        for digest, manifest in manifests.items()
+        if all(sha256 in contents for _, _, sha256 in manifest)
+    }
+
+
+def manifests_of(digests: Iterable[str]) -> dict[str, list[tuple[str, bool, str]]]:
+    versions = Version.objects.values_list("digest", "manifest")
+    rows = (row for part in in_parts(digests) for row in versions.filter(digest__in=part))
+    return {digest: json.loads(manifest) for digest, manifest in rows}
+
+
+def bytes_of(hashes: Iterable[str]) -> dict[str, bytes]:
+    """By the SHA-256 that they have now."""
+    contents = Content.objects.values_list("data", flat=True)
+    rows = (data for part in in_parts(hashes) for data in contents.filter(pk__in=part))
+    return {hashlib.sha256(data).hexdigest(): bytes(data) for data in rows}
+
+
+def in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
+    distinct = list(set(keys))
+    return (distinct[at : at + KEYS_IN_A_QUERY] for at in range(0, len(distinct), KEYS_IN_A_QUERY))
 
 
 def contents_kept(digest: str | None = None) -> Iterator[tuple[str, str, str]]:

@@ -3,8 +3,9 @@
 import hashlib
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 
-from loomweb.instructions.items import Item
+from loomweb.instructions.items import File, Item
 from loomweb.instructions.reading import digest_of
 
 REMEMBERED = 100_000
@@ -31,3 +32,9 @@ def content_from(hashed: Sequence[tuple[str, str]]) -> str:
     folder = "/" + posixpath.dirname(first)
     listed = sorted((posixpath.relpath(f"/{name}", folder), sha256) for name, sha256 in others)
     return digest_of(main.encode(), *(part.encode() for file in listed for part in file))
+
+
+def without_folder(files: Sequence[File]) -> list[File]:
+    """Each file under its path from the first one's folder."""
+    folder = "/" + posixpath.dirname(files[0].path)
+    return [replace(file, path=posixpath.relpath(f"/{file.path}", folder)) for file in files]

@@ -1,6 +1,7 @@
 """Tags and filters that every template has, with no `load`."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from django import template
@@ -44,6 +45,11 @@ def ending_in_a_link(message: object) -> SafeString:
     link = r'<a href="\g<0>" target="_blank" rel="noreferrer">\g<0></a>'
     address = r"(?<= )https?://([\w./:%?=+~-]|&amp;)+(?<!\.)\Z"
     return SafeString(re.sub(address, link, coded(message)))
+
+
+@register.filter
+def at(mapping: Mapping[str, object], key: str) -> object:
+    return mapping.get(key)
 
 
 @register.filter

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from loomweb.audit.roles import AUDITOR_GROUP, is_auditor
 from loomweb.base.errors import NotAllowed, NotFound
@@ -46,6 +46,11 @@ def projects_of(user: User) -> QuerySet[Project]:
     if user.is_superuser:
         return Project.objects.all()
     return Project.objects.filter(pk__in=current_memberships().filter(user=user).values("project"))
+
+
+def approved_text_for(user: User) -> QuerySet[Project]:
+    """Those whose approved items the user may read: their own, and every library."""
+    return Project.objects.filter(Q(is_library=True) | Q(pk__in=projects_of(user)))
 
 
 def project_for(user: User, project_id: int, role: Role | None = None) -> Project:

@@ -25,6 +25,7 @@ from loomweb.trust.actions import (
 from loomweb.trust.mirror import Assessment, assess, assess_anew, assess_in_full
 from loomweb.trust.models import Choice, PathRule, Project, Role, TrustState
 from loomweb.trust.places import completions
+from loomweb.trust.precedents import Precedent, precedents_for
 from loomweb.trust.review import review_of
 
 router = Router(tags=["trust"])
@@ -51,6 +52,20 @@ class ProjectOut(Schema):
     warning: str = ""
 
 
+class PlaceOut(Schema):
+    project: int
+    name: str
+    is_library: bool
+    path: str
+    digest: str
+    approved_by: list[str]
+
+
+class NearestOut(Schema):
+    approved_in: list[PlaceOut]
+    diff: str
+
+
 class ItemOut(Schema):
     kind: Literal["notes", "skill", "mcp", "mcp_tools"]
     path: str
@@ -66,6 +81,8 @@ class ItemOut(Schema):
     unread: bool = False
     barred: bool = False
     held: bool = False
+    already_approved: list[PlaceOut] = Field(default_factory=list)  # the same content
+    nearest: NearestOut | None = None  # else another version of the same name
 
 
 class ProblemOut(Schema):
@@ -244,13 +261,32 @@ def remove_member(request: HttpRequest, project_id: int, username: str) -> Statu
     return Status(204, None)
 
 
+def told_of(precedent: Precedent | None) -> dict[str, object]:
+    places = [
+        PlaceOut(
+            project=project.pk,
+            name=project.name,
+            is_library=project.is_library,
+            path=path,
+            digest=digest,
+            approved_by=approvers,
+        )
+        for project, path, digest, approvers in (precedent.places if precedent else ())
+    ]
+    if precedent and precedent.nearest:
+        return {"nearest": NearestOut(approved_in=places, diff=precedent.diff)}
+    return {"already_approved": places}
+
+
 @router.get("/projects/{int:project_id}/review", response=ReviewOut, exclude_none=True)
 def get_review(request: HttpRequest, project_id: int, chat: str = "") -> dict[str, object]:
     """With a `chat` that has a checkout, what that checkout offers."""
     assessment = checkouts.as_seen_by(person(request), seen(request, project_id), chat)
-    checkout = assessment.checkout
+    checkout, entries = assessment.checkout, review_of(assessment)
+    precedents = precedents_for(person(request), entries)
     items = [
         described(reviewed.item, reviewed.findings)
+        | told_of(precedents.get(reviewed.item.digest))
         | {
             "status": reviewed.status,
             "diff": reviewed.diff or None,
@@ -260,7 +296,7 @@ def get_review(request: HttpRequest, project_id: int, chat: str = "") -> dict[st
             "barred": reviewed.barred,
             "held": reviewed.held,
         }
-        for reviewed in review_of(assessment)
+        for reviewed in entries
     ]
     return {
         "digest": assessment.offer.digest,

@@ -16,6 +16,7 @@ from loomweb.instructions.items import Item, McpServer, McpTools, Notes, Offer, 
 from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
+from loomweb.trust.libraries.serving import served_to
 from loomweb.trust.mcp_review import ServerReview, tools_shown
 from loomweb.trust.mirror import Assessment, held_items
 from loomweb.trust.models import Decision, PathRule, Project
@@ -52,9 +53,18 @@ class Reviewed:
     previous_in_one_chat: bool = False  # `previous` has no approval for all chats
     held: bool = False  # it changed while a command ran, so it is not followed or imported
     server: ServerReview | None = None  # if the item is an MCP server
+    replaces: Skill | None = None  # a library's, which the project subscribes to
 
     @cached_property
     def findings(self) -> list[Finding]:
+        found = self.findings_in_the_text()
+        if not (skill := self.replaces):
+            return found
+        message = f"replaces the skill {skill.name} of the library {skill.library}"
+        replacing = Finding("replaces", message, self.item.files[0].path)
+        return sorted([replacing, *found], key=lambda finding: finding.kind != "hidden")
+
+    def findings_in_the_text(self) -> list[Finding]:
         if isinstance(self.item, Skill) and self.item.name not in self.global_names:
             if (known := known_findings.get(self.item)) is None:
                 known = known_findings[self.item] = findings_in(self.item)
@@ -119,6 +129,8 @@ def review_of(
     """It goes by the record, so an approval that a broken store puts on hold still shows."""
     project, tally, policy = assessment.project, assessment.recorded, assessment.tally.policy
     global_names = frozenset(skill.name for skill in own_skills())
+    from_libraries = () if project.is_library else served_to(project.pk, policy.required).skills
+    served = {skill.name: skill for skill in from_libraries}
     withdrawn = set(project.withdrawals.values_list("digest", flat=True))
     withdrawals = withdrawals_in(project, since)
     unapproved = [item for item in assessment.offer.items if item.digest not in tally.standing]
@@ -133,7 +145,7 @@ def review_of(
     for item in assessment.offer.items:
         path, digest = item.path, item.digest
         voters = tally.votes.get(digest, set())
-        read_by = sorted(policy.approvers[voter] for voter in tally.readers.get(digest, ()))
+        read_by = tally.read_by(digest)
         reviewed.append(
             Reviewed(
                 item=item,
@@ -155,6 +167,7 @@ def review_of(
                 one_decides=policy.one_decides(path),
                 previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
                 held=path in held,
+                replaces=served.get(item.name) if isinstance(item, Skill) else None,
                 server=ServerReview(item, assessment, tally.standing.union(in_this_chat))
                 if isinstance(item, McpServer)
                 else None,

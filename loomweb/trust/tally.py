@@ -1,7 +1,7 @@
 """Which approvals count today. Nothing else decides that."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from loomweb.trust.access import current_memberships
 from loomweb.trust.coverage import all_rules, most_specific, rules_inside, rules_over, strictest
 from loomweb.trust.models import Approval, PathRule, Project, Recall, Role, TrustState
 from loomweb.trust.offers import offer_of
+
+VOTE = ("digest", "path", "approver_id", "unread", "chat")
 
 
 @prepared
@@ -40,7 +42,7 @@ def counting() -> QuerySet[Approval]:
 @prepared
 def live_approvals(project_id: int, chat: str) -> QuerySet[Any, tuple[Any, ...]]:
     live = counting().filter(Q(chat="") | Q(chat=chat), project=project_id)
-    return live.order_by("id").values_list("digest", "path", "approver_id", "unread", "chat")
+    return live.order_by("id").values_list(*VOTE)
 
 
 @prepared
@@ -123,18 +125,28 @@ class Policy:
 
 def policy_of(project: Project, offer: Offer | None = None) -> Policy:
     """Without an `offer` it reads the directory, but only if a rule lies inside it."""
-    rules = all_rules()
+    approvers = dict(approvers_of(project.pk))
+    return policy_from(project, offer, all_rules(), approvers, frozenset(recalled_contents()))
+
+
+def policy_from(
+    project: Project,
+    offer: Offer | None,
+    rules: Sequence[PathRule],
+    approvers: dict[int, str],
+    recalled: frozenset[str],
+) -> Policy:
     rule, inner = most_specific(rules, project.path), rules_inside(rules, project.path)
     items = (offer or offer_of(project)).items if inner else ()
     return Policy(
         rule=rule,
         required=max(project.required_approvals, rule.least_approvals if rule else 1),
         refused=project.refused or bool(rule and rule.bars),
-        approvers=dict(approvers_of(project.pk)),
+        approvers=approvers,
         root=project.path,
         inner_rules=inner,
         item_rules={item.path: strictest(rules_over(inner, project.root, item)) for item in items},
-        recalled=frozenset(recalled_contents()),
+        recalled=recalled,
         is_library=project.is_library,
     )
 
@@ -151,6 +163,9 @@ class Tally:
         if digest in self.standing:
             return "approved"
         return "changed" if path in self.latest else "new"
+
+    def read_by(self, digest: str) -> list[str]:
+        return sorted(self.policy.approvers[voter] for voter in self.readers.get(digest, ()))
 
     def loads_unread(self, digest: str) -> bool:
         return digest in self.standing and digest not in self.readers
@@ -195,15 +210,36 @@ class Tally:
 
 def tally_of(project: Project, chat: str = "", policy: Policy | None = None) -> Tally:
     """For all chats, or with the approvals that one chat has besides."""
-    policy = policy or policy_of(project)
+    return tally_from(policy or policy_of(project), live_approvals(project.pk, chat))
+
+
+def tallies_of(projects: Iterable[Project], approvals: QuerySet[Approval]) -> dict[int, Tally]:
+    """By project, what the given approvals come to for all chats. It takes four queries."""
+    rows, approvers = defaultdict(list), defaultdict[int, dict[int, str]](dict)
+    live = approvals.filter(voided=False, chat="").order_by("id")
+    for project_id, *row in live.values_list("project", *VOTE):
+        rows[project_id].append(row)
+    seats = current_memberships().filter(role=Role.APPROVER, project__in=list(rows))
+    for project_id, user_id, name in seats.values_list("project", "user", "user__username"):
+        approvers[project_id][user_id] = name
+    rules, recalled = all_rules(), frozenset(recalled_contents())
+    return {
+        each.pk: tally_from(
+            policy_from(each, None, rules, approvers[each.pk], recalled), rows[each.pk]
+        )
+        for each in projects
+        if each.pk in rows
+    }
+
+
+def tally_from(policy: Policy, rows: Iterable[Sequence[Any]]) -> Tally:
     voters: set[int | None] = {*policy.approvers}
     if policy.imports:
         voters.add(None)
     votes: defaultdict[str, set[int | None]] = defaultdict(set)
     readers: defaultdict[str, set[int]] = defaultdict(set)
     standing, latest = set(), {}
-    rows = [] if policy.refused else live_approvals(project.pk, chat)
-    for digest, path, voter, unread, only_in in rows:
+    for digest, path, voter, unread, only_in in [] if policy.refused else rows:
         required = policy.required_for(path)
         if voter not in voters or policy.bars(path) or (required > 1 and (unread or only_in)):
             continue

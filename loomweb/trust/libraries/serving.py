@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from loomweb.audit.versions import kept
+from loomweb.audit.versions import all_kept
 from loomweb.instructions.items import Offer, Skill
 from loomweb.instructions.reading import item_digest
 from loomweb.instructions.sources.skills import skill_from
@@ -106,9 +106,13 @@ def take_stock(library: Project, policy: Policy, required: int) -> Stock:
     current = {digest for _, digest in offered.values()}
     standing = standing_versions(library, policy, required)
     skills, versions = dict[str, Skill](), defaultdict[str, set[str]](set)
+    chosen = {
+        path: next((each for each in digests if each in current), digests[-1])
+        for path, digests in standing.items()
+    }
+    readable = kept_skills(library, chosen)
     for path, digests in sorted(standing.items(), key=lambda pair: pair[0] in offered):
-        digest = next((each for each in digests if each in current), digests[-1])
-        if (skill := kept_skill(library, path, digest)) is None:
+        if (skill := readable.get(path)) is None:
             continue
         # A skill that upstream has moved is served while its new place waits; a deleted one is not.
         if path in offered or skill.name in names:
@@ -130,15 +134,17 @@ def standing_versions(library: Project, policy: Policy, required: int) -> dict[s
     return {path: digests for path, digests in standing.items() if digests}
 
 
-def kept_skill(library: Project, path: str, digest: str) -> Skill | None:
-    """None if the kept bytes are not those that were approved."""
+def kept_skills(library: Project, digests: Mapping[str, str]) -> dict[str, Skill]:
+    """Both by path. One whose kept bytes are not those that were approved is left out."""
     known: dict[str, Skill] = remembered(("skills", library.path), library.name, dict)
-    if (skill := known.get(path)) and skill.digest == digest:
-        return skill
-    if not (files := kept(digest)) or item_digest(files) != digest:
-        return None
-    known[path] = skill = replace(skill_from(path, files, library.root), library=library.name)
-    return skill
+    skills = {p: s for p, digest in digests.items() if (s := known.get(p)) and s.digest == digest}
+    unknown = {path: digest for path, digest in digests.items() if path not in skills}
+    kept = all_kept(unknown.values())
+    for path, digest in unknown.items():
+        if (files := kept.get(digest)) and item_digest(files) == digest:
+            skill = replace(skill_from(path, files, library.root), library=library.name)
+            known[path] = skills[path] = skill
+    return skills
 
 
 def remembered(key: Hashable, basis: object, make: Callable[[], T]) -> T:

@@ -24,6 +24,7 @@ from loomweb.trust.forms import DecisionForm
 from loomweb.trust.grouping import groups_of
 from loomweb.trust.mirror import Assessment, assess, assess_anew, assess_in_full, stored_entry
 from loomweb.trust.models import Choice, Decision, Project, Role
+from loomweb.trust.precedents import precedents_for
 from loomweb.trust.provenance import provenance_of
 from loomweb.trust.review import Reviewed, context_wanted, remarks_on, review_of, withdrawals_in
 from loomweb.trust.ticks import Tick, ticks_for
@@ -95,6 +96,7 @@ def review_page(
         "rows": reviewed,
         "groups": groups_of(reviewed, ticks, provenances.by_digest),
         "no_commits": provenances.error,
+        "precedents": precedents_for(user, reviewed),
         "ticks": ticks,
         "chat": chat_in(request),
         "seen": last_line,
@@ -126,7 +128,8 @@ def offered(request: HttpRequest, project_id: int, digest: str) -> tuple[Assessm
 def item_text(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
     assessment, entry = offered(request, project_id, digest)
     context = {"entry": entry, "project": assessment.project, "checkout": assessment.checkout}
-    return render(request, "trust/item_text.html", context)
+    precedents = precedents_for(person(request), [entry])
+    return render(request, "trust/item_text.html", context | {"precedents": precedents})
 
 
 def item_file(request: HttpRequest, project_id: int, digest: str) -> HttpResponse:
