@@ -15,6 +15,7 @@ from loomweb.trust.models.decisions import (
 from loomweb.trust.models.libraries import Library, Recall, Subscription
 from loomweb.trust.models.locks import LockKey
 from loomweb.trust.models.mcp import McpAgreement, McpReport
+from loomweb.trust.models.notifications import Delivery, Notification
 from loomweb.trust.models.projects import (
     Caveat,
     CurrentProjects,
@@ -35,6 +36,7 @@ __all__ = [
     "Choice",
     "CurrentProjects",
     "Decision",
+    "Delivery",
     "GlobalFolder",
     "Hold",
     "Library",
@@ -42,6 +44,7 @@ __all__ = [
     "McpAgreement",
     "McpReport",
     "Membership",
+    "Notification",
     "Omission",
     "OwnEntry",
     "PathRule",
