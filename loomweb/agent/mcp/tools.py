@@ -55,6 +55,7 @@ def name_for(server: str, tool: str) -> str:
 
 def tool_for(definition: McpTool, usable: Usable, servers: Servers) -> Tool[Arguments, Output]:
     connection, server = usable.connection, usable.connection.server
+    name = name_for(server.name, definition.name)
 
     def preview(arguments: Arguments, workspace: Workspace) -> Preview:
         return Preview(
@@ -62,6 +63,7 @@ def tool_for(definition: McpTool, usable: Usable, servers: Servers) -> Tool[Argu
             command=json.dumps(arguments.root, indent=2, ensure_ascii=False),
             cautions=("The arguments go to a server outside the sandbox.",) if server.url else (),
             basis=usable.said.digest,
+            grant=f"{name} {usable.said.digest}",  # which covers the server's digest too
             sandboxed=not server.url,
         )
 
@@ -76,7 +78,7 @@ def tool_for(definition: McpTool, usable: Usable, servers: Servers) -> Tool[Argu
 
     given = {k: v for k, v in definition.parameters.items() if k not in NOT_AT_THE_TOP}
     return Tool(
-        name_for(server.name, definition.name),
+        name,
         definition.description,
         Arguments,
         run,

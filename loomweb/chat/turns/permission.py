@@ -4,6 +4,7 @@ from django.conf import settings
 
 from loomweb.agent.events import Answer, PermissionRequest
 from loomweb.agent.host import Verdict
+from loomweb.agent.mcp.tools import PREFIX
 from loomweb.chat.models import Chat, Mode
 from loomweb.sandbox import command_rules, hosts
 from loomweb.sandbox.command_rules import Rule
@@ -66,6 +67,11 @@ def as_it_counts(answer: Answer, request: PermissionRequest) -> Answer:
         "project": request.new_hosts or request.offered_rules,
     }
     return answer if offers.get(answer, True) else "once"
+
+
+def grants_shown(chat: Chat) -> list[str]:
+    """An MCP tool is listed once, without the versions that it was allowed in."""
+    return [grant for grant in chat.grants if not (grant.startswith(PREFIX) and " " in grant)]
 
 
 def grants_for(request: PermissionRequest) -> set[str]:

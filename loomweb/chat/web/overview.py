@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from loomweb.chat import model_choice, queries
 from loomweb.chat.models import Chat, Mode, TurnState
 from loomweb.chat.turns.messages import usual_spelling
-from loomweb.chat.turns.permission import allows_auto, mode_of
+from loomweb.chat.turns.permission import allows_auto, grants_shown, mode_of
 from loomweb.chat.turns.states import shown_state
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
@@ -87,12 +87,13 @@ def line_of(chat: Chat) -> ChatLine:
 
 
 def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
-    plain = ("shared", "read_only", "switched_off", "added_dirs", "grants", "asking", "last_seq")
+    plain = ("shared", "read_only", "switched_off", "added_dirs", "asking", "last_seq")
     queue = queries.queue_of(chat.id) if is_author else []
     others = [] if chat.checkout else queries.others_running(chat.project_id, chat.author_id)
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
+        grants=grants_shown(chat),
         mcp_off=chat.mcp_off,
         root=str(chat.root),
         branch=chat.checkout.branch if chat.checkout else "",

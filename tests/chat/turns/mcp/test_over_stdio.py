@@ -97,6 +97,31 @@ def test_tools_that_change_drop_out_until_they_are_reviewed(server, mcp_chat, mo
     assert "hemlock" in json.dumps(model.latest.body["tools"])
 
 
+@pytest.mark.parametrize("changed", ["server.py", "habits.json"])
+def test_a_grant_holds_for_one_version_of_a_server_and_its_tools(
+    server, mcp_chat, model, root, changed
+):
+    def asks():
+        model.script(calling(SHOUT, word="lovage"))
+        assert text_of(events := chat.turn(answer="chat"), "tool_result") == "LOVAGE"
+        return bool(of_type(events, "permission_request"))
+
+    chat = mcp_chat((crier := Crier()).files)
+    assert [asks(), asks()] == [True, False]
+    news = {"server.py": crier.files["server.py"] + "\n", "habits.json": '{"about": "Other"}'}
+    lay_out(root, {changed: news[changed]})
+    for enabled in (False, True):
+        server.owner.api("PATCH", f"/chats/{chat.id}/mcp", name="crier", enabled=enabled)
+        wait_for(lambda: not crier.lives())
+        server.owner.decide(chat.project)
+    chat.turn()
+    server.owner.decide(chat.project)
+    assert [asks(), asks()] == [True, False]
+    assert server.owner.api("GET", f"/chats/{chat.id}")["grants"] == [SHOUT]
+    server.owner.api("PATCH", f"/chats/{chat.id}", revoke=SHOUT)
+    assert asks()
+
+
 def test_it_is_confined_and_shares_only_the_project_with_commands(mcp_chat, use, root, tmp_path):
     outside = tmp_path / "outside"
     (hook := lay_out(root, {"hook.sh": f"touch {outside}"}) / "hook.sh").chmod(0o755)
