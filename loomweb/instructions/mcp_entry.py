@@ -23,6 +23,7 @@ VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 PLACEHOLDER = re.compile(rf"\$\{{({VARIABLE.pattern})(?::-([^{{}}]*+))?\}}")
 HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.S)
+HOST = re.compile(r"(\w++://)(?:[^/?#]*@)?([^/?#]*+)")
 HTTP_TYPES = ("http", "streamable-http", "streamableHttp")
 
 
@@ -145,6 +146,21 @@ def strings_at(entry: dict[str, Any], key: str, names: re.Pattern[str]) -> dict[
 def texts_of(server: McpServer) -> list[str]:
     """Wherever a placeholder may stand."""
     return [*server.command, *server.environment.values(), server.url, *server.headers.values()]
+
+
+def outline_of(server: McpServer) -> McpServer:
+    """For others' eyes. Any argument, value or part of an address may be a literal token."""
+    if server.url:
+        host = HOST.match(server.url)
+        entry = {"url": f"{host[1]}{host[2]}" if host else "${…}", "headers": list(server.headers)}
+    else:
+        entry = {"command": server.command[0].split()[0], "env": list(server.environment)}
+    body = json.dumps(entry, indent=2, ensure_ascii=False)
+    file = File(server.path, f"{body}\n".encode())
+    outline = McpServer(server.path, item_digest([file]), (file,), body, server.name)
+    if server.url:
+        return replace(outline, url=str(entry["url"]))
+    return replace(outline, command=(str(entry["command"]),))
 
 
 def required_secrets(server: McpServer) -> list[str]:

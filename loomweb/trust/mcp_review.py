@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from loomweb.base.errors import BadInput
 from loomweb.instructions.findings import Finding
 from loomweb.instructions.items import McpServer, McpTools
-from loomweb.instructions.mcp_entry import with_defaults
+from loomweb.instructions.mcp_entry import outline_of, with_defaults
 from loomweb.sandbox import hosts
 from loomweb.trust.mcp_reports import origin_of
 from loomweb.trust.mirror import Assessment
@@ -21,6 +21,8 @@ ESCAPE = re.compile(r"\\(?:u....|.)")
 
 
 def launch_of(server: McpServer) -> str:
+    """Nobody has published a global server's entry, and each member sees the Secrets page."""
+    server = outline_of(server) if server.is_own else server
     return server.url or shlex.join(server.command)
 
 

@@ -7,7 +7,9 @@ import pytest
 
 from tests.support.audit import records_of
 from tests.support.files import lay_out
+from tests.support.mcp import entries
 from tests.support.model_server import calling
+from tests.support.pages import Visitor
 from tests.support.server import of_type, wait_for
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -209,4 +211,23 @@ def test_only_a_team_server_keeps_global_instructions(start_server, server, open
     assert (
         len(turn["digests"]) == turn["global_items"] == 2 and used["digests"][0] in turn["digests"]
     )
+    team.run("audit", "verify")
+
+
+def test_a_global_mcp_entrys_literal_tokens_reach_no_record_and_no_page(start_server, root):
+    team = start_server(
+        LOOMWEB_PUBLIC_URL="http://127.0.0.1", LOOMWEB_PROJECT_ROOTS=str(root.parent)
+    )
+    local = {"command": "chervil", "args": ["--key=medlar", "${KEY}"], "env": {"A": "medlar"}}
+    url = "https://me:medlar@lovage.invalid/medlar?key=medlar"
+    remote = {"url": url, "headers": {"Authorization": "medlar", "Other": "${KEY}"}}
+    lay_out(team.home, {"mcp.json": entries(local=local, remote=remote)[".mcp.json"]})
+    admin = team.add_user("admin", "--admin")
+    (chat := admin.new_chat(admin.register(root))).turn()
+    assert audit_of(team, chat, "turn")[0]["global_items"] == 2
+    show = "from loomweb.audit.models import Content as C; print([bytes(c.data) for c in C.objects.all()])"
+    visitor = Visitor(team.url).accept(admin.invitation)
+    page = visitor.get(f"/projects/{chat.project}/mcp-secrets").text
+    for text in (team.run("shell", "-c", show).stdout, page):
+        assert "chervil" in text and "https://lovage.invalid" in text and "medlar" not in text
     team.run("audit", "verify")
