@@ -20,8 +20,9 @@ async def lifespan(scope: Any, receive: Receive, send: Send) -> None:
     serving = import_module("loomweb.chat.turns.dispatch").while_serving()
     await receive()
     async with serving:
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
+        with import_module("loomweb.trust.library_schedule").running():
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
     await send({"type": "lifespan.shutdown.complete"})
 
 

@@ -16,6 +16,7 @@ A web chat for a coding agent that follows only instructions a person has approv
   serve [DIR]       start the server, and print a sign-in link
   scan DIR          report what a directory offers
   trust DIR         decide on a directory
+  library ACTION    add, update or list libraries of skills
   run DIR PROMPT    run one turn with no browser
   doctor            check the model, the sandbox, the store and the database
   adduser NAME      add a user

@@ -21,6 +21,11 @@ class ProjectRow:
     approved: frozenset[str]
     for_chats: frozenset[str] = frozenset()  # those with enough approvals in some chat
     error: str = ""  # why no approval holds
+    library: str = ""  # its name, if it is one
+
+    @property
+    def title(self) -> str:
+        return f"the library {self.library}" if self.library else self.path
 
     def why_not_loading(self, digest: str) -> str:
         """Of a digest that has approvals. Empty if it loads in every chat."""

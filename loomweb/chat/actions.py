@@ -270,6 +270,7 @@ def fork_title(source: Chat) -> str:
 
 def import_chat(user: User, project_id: int, title: str, events: list[Logged]) -> Chat:
     project = project_for(user, project_id, Role.MEMBER)
+    refuse_library(project, "chat in it")
     chat = Chat(project=project, author=user, title=title[:TITLE_LENGTH])
     save_with_log(chat, events)
     return chat

@@ -73,7 +73,8 @@ def preferred_model(user_id: int, instead_of: str) -> Texts:
 @prepared
 def projects_without(user_id: int) -> Texts:
     joined = Membership.objects.filter(user=user_id).values("project")
-    return Project.objects.exclude(id__in=joined).values_list("path", flat=True)
+    others = Project.objects.filter(is_library=False).exclude(id__in=joined)
+    return others.values_list("path", flat=True)
 
 
 @prepared

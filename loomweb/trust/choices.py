@@ -75,7 +75,28 @@ WITH_MCP = WORDING | {
 }
 
 
+IN_A_LIBRARY = {
+    Choice.ALWAYS: WORDING[Choice.ALWAYS]._replace(
+        effect="Projects that subscribe get the ticked skills as they are now, until you approve "
+        "a later version.",
+        outcome="Approved. Projects that subscribe now get these exact bytes.",
+    ),
+    Choice.NO: WORDING[Choice.NO]._replace(
+        effect="Nothing new is approved. Projects keep what they get now."
+    ),
+    Choice.NEVER: WORDING[Choice.NEVER]._replace(
+        effect="Earlier approvals are void, no project gets these skills, and nobody is asked.",
+        outcome="No project gets this library’s skills, and nobody is asked.",
+    ),
+    Choice.FORGET: WORDING[Choice.FORGET]._replace(
+        effect="Earlier approvals are void, so no project gets these skills until a new review."
+    ),
+}
+
+
 def wording_for(assessment: Assessment) -> dict[Choice, Wording]:
+    if assessment.project.is_library:
+        return IN_A_LIBRARY
     if assessment.checkout:
         return IN_A_CHECKOUT
     return WITH_MCP if "mcp" in assessment.project.sources else WORDING
@@ -100,7 +121,8 @@ def outcome_of(line: Decision, assessment: Assessment) -> str:
     """What a decision came to, with whatever it left out."""
     choice, waiting = Choice(line.kind), set(assessment.waiting)
     said = [wording_for(assessment)[choice].outcome]
-    if choice in (Choice.NO, Choice.FORGET) and waiting and not assessment.checkout:
+    chats_ask = waiting and not (assessment.checkout or assessment.project.is_library)
+    if choice in (Choice.NO, Choice.FORGET) and chats_ask:
         said.append("The next chat asks again.")
     if choice == Choice.ALWAYS and not line.items:
         said = ["Nothing new is approved."]

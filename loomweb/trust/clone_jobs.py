@@ -1,5 +1,6 @@
 """Clones that go on behind a page. Their state is in files, which every web process can read."""
 
+import hashlib
 import json
 import logging
 import threading
@@ -13,8 +14,9 @@ from django.db import connection
 from filelock import BaseFileLock, FileLock, Timeout
 
 from loomweb.base.errors import Conflict, NotFound, Refusal
+from loomweb.base.paths import tidied
 from loomweb.base.writing import replace_file
-from loomweb.trust.actions import cloning
+from loomweb.trust.actions import cloning, library_sources
 
 MOST_RUNNING = 3  # for each person
 MOST_KEPT = 10
@@ -31,6 +33,12 @@ class CloneJob:
     percent: int | None = None
     project: int | None = None
     error: str = ""
+    is_library: bool = False
+    ref: str = ""
+
+    @property
+    def list_page(self) -> str:
+        return "libraries" if self.is_library else "projects"
 
     @property
     def is_running(self) -> bool:
@@ -81,9 +89,19 @@ def dismiss(user: User, key: str) -> None:
 
 
 def start(user: User, typed: str) -> CloneJob:
-    """Gives the one that runs already, if there is one for this URL."""
     address = cloning.checked(user, typed)
-    job = CloneJob(cloning.key_of(user, address), address.url)
+    return begin(user, CloneJob(cloning.key_of(user, address), address.url))
+
+
+def start_library(user: User, url: str, ref: str) -> CloneJob:
+    source, place = library_sources.checked(user, url, ref)
+    key = hashlib.sha256(f"{source} {place}".encode()).hexdigest()[:32]
+    url = tidied(url) if place else source.address
+    return begin(user, CloneJob(key, url, is_library=True, ref=source.ref))
+
+
+def begin(user: User, job: CloneJob) -> CloneJob:
+    """Gives the one that runs already, if there is one for this URL."""
     with lock_of(user, "starting"):
         jobs = jobs_of(user)
         running = [other.key for other in jobs if other.is_running]
@@ -104,7 +122,11 @@ def run(user: User, job: CloneJob, lock: BaseFileLock) -> None:
         save(user, replace(job, step=step, percent=percent))
 
     try:
-        save(user, replace(job, project=cloning.clone(user, job.url, report).pk))
+        if job.is_library:
+            project = library_sources.add(user, job.url, job.ref, report)
+        else:
+            project = cloning.clone(user, job.url, report)
+        save(user, replace(job, project=project.pk))
     except Refusal as refusal:
         save(user, replace(job, error=str(refusal)))
     except Exception:

@@ -20,7 +20,7 @@ def running_commands() -> QuerySet[RunningCommand]:
 
 @prepared
 def project_paths() -> QuerySet[Project, tuple[int, str]]:
-    return Project.objects.values_list("id", "path").order_by()
+    return Project.objects.filter(is_library=False).values_list("id", "path").order_by()
 
 
 @prepared
@@ -38,6 +38,8 @@ def projects_touching(folder: str) -> list[int]:
 
 
 def commands_over(project: Project) -> list[RunningCommand]:
+    if project.is_library:  # no command can write in the server's folders
+        return []
     return [command for command in running_commands() if overlap(project.path, command.folder)]
 
 

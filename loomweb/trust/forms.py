@@ -6,9 +6,11 @@ from django import forms
 
 from loomweb.instructions.sources.catalog import ADDABLE, kind_of
 from loomweb.trust.actions.projects import MOST_APPROVALS, settings_of
-from loomweb.trust.models import Choice, PathRule, Project, Role
+from loomweb.trust.models import Choice, Library, PathRule, Project, Role
 
 PATH_INPUT = {"autocomplete": "off", "spellcheck": "false", "data-complete-path": ""}
+
+AS_TYPED = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
 class PathForm(forms.Form):
@@ -118,6 +120,42 @@ class SettingsForm(forms.Form):
                 "Save again to replace that.",
             )
         return form
+
+
+def ref_field() -> forms.CharField:
+    return forms.CharField(
+        label="Branch, tag or commit",
+        required=False,
+        widget=forms.TextInput(AS_TYPED | {"placeholder": "The default branch"}),
+    )
+
+
+class LibraryForm(forms.Form):
+    url = forms.CharField(
+        label="Git URL or folder",
+        widget=forms.TextInput(AS_TYPED | {"placeholder": "https://example.com/team/skills"}),
+        help_text="A repository, the page of a folder in one, or a folder on the server.",
+    )
+    ref = ref_field()
+
+
+class SourceForm(forms.Form):
+    seen = SeenField()
+    ref = ref_field()
+    every_hours = forms.IntegerField(
+        label="Hours between updates",
+        min_value=0,
+        max_value=Library.LONGEST_WAIT,
+        help_text="With 0 it is updated only when someone asks.",
+    )
+
+    @staticmethod
+    def values_of(library: Library) -> dict[str, object]:
+        return library.choices | {"seen": library.choices}
+
+    def again(self, library: Library) -> "SourceForm":
+        """The same values, on a page that shows the library as it is now."""
+        return SourceForm(self.cleaned_data | {"seen": json.dumps(library.choices)})
 
 
 class DecisionForm(forms.Form):

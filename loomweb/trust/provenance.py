@@ -29,6 +29,8 @@ class Provenances(NamedTuple):
 
 
 def provenance_of(user: User, assessment: Assessment) -> Provenances:
+    if assessment.project.is_library:  # its files come without their repository
+        return Provenances({})
     items = [item for item in assessment.offer.items if item.kind != "mcp_tools"]
     try:
         if not items or (git := git_for(user, assessment.offer.root)) is None:

@@ -9,6 +9,7 @@ from loomweb.audit import overview
 from loomweb.trust import checkouts
 from loomweb.trust.libraries.shelves import refresh_shelf
 from loomweb.trust.libraries.subscribers import subscribers_of
+from loomweb.trust.libraries.supply import served_by
 from loomweb.trust.mirror import Assessment, assess, reassess
 from loomweb.trust.models import Project, Role
 from loomweb.trust.signals import announce, trust_changed
@@ -43,22 +44,32 @@ def for_chats(assessment: Assessment) -> frozenset[str]:
     )
 
 
+def item_rows(assessment: Assessment) -> tuple[overview.ItemRow, ...]:
+    """A library also serves approved versions that its folder no longer holds."""
+    project, status = assessment.project, assessment.tally.status
+    rows = {
+        item.digest: overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
+        for item in assessment.offer.items
+    }
+    for skill in served_by(project).values() if project.is_library else ():
+        rows[skill.digest] = overview.ItemRow(skill.path, skill.digest, "approved")
+    return tuple(rows.values())
+
+
 def project_rows() -> Iterator[overview.ProjectRow]:
     for project_id in list(Project.objects.values_list("id", flat=True)):
         assessment = assess(project_id)
-        project, status = assessment.project, assessment.tally.status
+        project = assessment.project
         live = project.approvals.filter(voided=False)
         yield overview.ProjectRow(
             id=project_id,
             path=project.path,
             state=project.state,
-            items=tuple(
-                overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
-                for item in assessment.offer.items
-            ),
+            items=item_rows(assessment),
             approved=frozenset(live.values_list("digest", flat=True)),
             for_chats=for_chats(assessment),
             error=assessment.error,
+            library=project.name if project.is_library else "",
         )
 
 

@@ -1,6 +1,15 @@
 from django.urls import include, path
 
-from loomweb.trust.views import allowances, history, mcp_secrets, projects, remotes, review, rules
+from loomweb.trust.views import (
+    allowances,
+    history,
+    libraries,
+    mcp_secrets,
+    projects,
+    remotes,
+    review,
+    rules,
+)
 
 of_a_project = [
     path("settings", projects.configure, name="configure-project"),
@@ -38,6 +47,13 @@ urlpatterns = [
     path("projects/clones/<slug:key>/dismiss", remotes.dismiss_clone, name="dismiss-clone"),
     path("projects/<int:project_id>", projects.project_page, name="project"),
     path("projects/<int:project_id>/", include(of_a_project)),
+    path("libraries", libraries.library_list, name="libraries"),
+    path("libraries/<int:project_id>/source", libraries.set_source, name="set-library-source"),
+    path(
+        "libraries/<int:project_id>/everywhere",
+        libraries.use_everywhere,
+        name="use-library-everywhere",
+    ),
     path("inbox", projects.inbox, name="inbox"),
     path("rules", rules.rules_page, name="rules"),
     path("rules/<int:rule_id>/remove", rules.remove_rule, name="remove-rule"),

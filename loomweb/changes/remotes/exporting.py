@@ -64,9 +64,9 @@ def export(relay: Relay, commit: str, folder: str, into: Path, scratch: Path) ->
 
 
 def listed(listing: Path) -> Iterator[Entry]:
-    with listing.open("rb") as file:
-        rows = file.read(MOST_BYTES).split(b"\0")[:-1]
-    for row in rows:
+    if listing.stat().st_size > MOST_BYTES:
+        raise too_large()
+    for row in listing.read_bytes().split(b"\0")[:-1]:
         about, _, path = row.partition(b"\t")
         mode, kind, blob, size = about.decode().split()
         if kind == "blob":
@@ -94,15 +94,19 @@ def walked(top: Path, hidden: Sequence[Path]) -> Iterator[Entry]:
                 pending.append(path)
 
 
+def too_large() -> BadInput:
+    return BadInput(
+        f"a library may hold {MOST_FILES:,} files and {MOST_BYTES >> 20} MiB, "
+        f"{DEEPEST} folders deep: give the address of the folder that has the skills"
+    )
+
+
 def within_limits(entries: Iterator[Entry]) -> list[Entry]:
     kept, size = [], 0
     for count, entry in enumerate(entries, 1):
         parts, size = entry.path.lower().split("/"), size + entry.size
         if count > MOST_FILES or size > MOST_BYTES or len(parts) > DEEPEST:
-            raise BadInput(
-                f"a library may hold {MOST_FILES:,} files and {MOST_BYTES >> 20} MiB, "
-                f"{DEEPEST} folders deep: give the address of the folder that has the skills"
-            )
+            raise too_large()
         if {"", ".", "..", ".git"}.isdisjoint(parts):
             kept.append(entry)
     return kept

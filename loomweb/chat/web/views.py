@@ -34,7 +34,7 @@ def home(request: HttpRequest) -> HttpResponse:
     own = chats_of(user.pk, search).exclude(last_seq=0)
     context = {
         "model": async_to_sync(state_of)(model_choice.preferred(user.pk)),
-        "projects": Project.objects.filter(memberships__user=user),
+        "projects": Project.objects.filter(memberships__user=user, is_library=False),
         "search": search,
         "chats": Paginator(own, LISTED).get_page(request.GET.get("page")),
         "shared": Paginator(shared_with(user.pk), LISTED_SHARED).get_page(

@@ -12,7 +12,7 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput
 from loomweb.sandbox import command_rules, hosts
 from loomweb.sandbox.command_rules import Effect
-from loomweb.trust.access import project_for, require_manager
+from loomweb.trust.access import project_for, refuse_library, require_manager
 from loomweb.trust.models import Project
 from loomweb.trust.signals import announce
 
@@ -32,6 +32,7 @@ def editing(user: User, project_id: int) -> Iterator[Project]:
         require_few(project.allowed_hosts, project.command_rules)
         now = {name: getattr(project, name) for name in Project.ALLOWANCES}
         if changed := {name: value for name, value in now.items() if value != before[name]}:
+            refuse_library(project, "run commands in it")
             project.save(update_fields=changed)
             was = {name: before[name] for name in changed}
             record(

@@ -1,17 +1,20 @@
 """Gets a library's files from its source, into a scratch folder."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from loomweb.base.errors import BadInput
-from loomweb.base.git_addresses import GitAddress
+from loomweb.base.errors import BadInput, NotAllowed
+from loomweb.base.git_addresses import GitAddress, git_address
 from loomweb.changes.remotes import exporting
 from loomweb.changes.remotes.relay import Relay
 from loomweb.changes.remotes.running import Report
 from loomweb.trust.actions.remote_access import local_route
+from loomweb.trust.coverage import all_rules, most_specific
+from loomweb.trust.models import PathRule
 
 HISTORY_BYTES = 1024 * 1024 * 1024
 
@@ -25,6 +28,24 @@ class Source:
     @property
     def is_folder(self) -> bool:
         return self.address.startswith("/")
+
+    @property
+    def local_path(self) -> str:
+        """Empty for a remote on another machine."""
+        if self.is_folder:
+            return self.address
+        return git_address(self.address).path if self.address.startswith("file:") else ""
+
+
+def rule_over(source: Source) -> PathRule | None:
+    path = source.local_path
+    return most_specific(all_rules(), os.path.realpath(path)) if path else None
+
+
+def require_unbarred(source: Source) -> None:
+    """Or copying a folder would lead round the rule that bars it."""
+    if (rule := rule_over(source)) and rule.bars:
+        raise NotAllowed(f"an admin's rule bars what is there ({rule})")
 
 
 def refreshed(relay: Relay, report: Report) -> str:

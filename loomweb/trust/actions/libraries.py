@@ -13,7 +13,7 @@ from loomweb.accounts.credentials import require_admin
 from loomweb.audit.actions import record
 from loomweb.base.text import storable
 from loomweb.trust import store
-from loomweb.trust.mirror import Assessment, changing
+from loomweb.trust.mirror import Assessment, changing, current
 from loomweb.trust.models import Library, Project, Role
 
 
@@ -33,6 +33,7 @@ def install(library: Project, tree: Path) -> Assessment:
     """Moves `tree`, which is on the same disk. What was approved is served all the while."""
     skill_dirs, old = skill_dirs_in(tree), library.root.parent / ".old"
     with store.locked():
+        current(library.pk)  # it may have been removed while the tree was fetched
         library.root.parent.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(old, ignore_errors=True)
         if not library.missing:

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -22,13 +22,13 @@ from loomweb.base.wording import counted
 from loomweb.changes.remotes.exporting import split_place
 from loomweb.changes.remotes.relay import Relay
 from loomweb.changes.remotes.running import Report
-from loomweb.trust.access import project_for, require_role
+from loomweb.trust.access import project_for
 from loomweb.trust.actions import fetching, libraries
 from loomweb.trust.actions.fetching import Source, last_name
 from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.actions.remotes import transfer
 from loomweb.trust.mirror import assess
-from loomweb.trust.models import Library, Project, Role
+from loomweb.trust.models import Library, Project
 from loomweb.trust.places import project_path, relays_of
 
 
@@ -68,6 +68,7 @@ def add(user: User, typed: str, ref: str = "", report: Report = unreported) -> P
         if not place and (there := library_from(source)):
             return there
         with transfer("clone", user, "", url=source.address) as scratch:
+            fetching.require_unbarred(source)
             if source.is_folder:
                 return shelved(user, source, "", fetching.copied(user, source, scratch))
             return cloned(user, source, place, scratch, report)
@@ -95,9 +96,8 @@ def relay_folder(library: Project) -> Path:
 
 def library_from(source: Source, default: str = "") -> Project | None:
     bare = source.address.removesuffix(".git")
-    is_local = source.is_folder or source.address.startswith("file:")
     same = Project.objects.filter(
-        library__source__in=[source.address] if is_local else [bare, f"{bare}.git"],
+        library__source__in=[source.address] if source.local_path else [bare, f"{bare}.git"],
         library__ref__in=["", default] if source.ref in ("", default) else [source.ref],
         library__folder=source.folder,
     )
@@ -106,9 +106,8 @@ def library_from(source: Source, default: str = "") -> Project | None:
 
 def free_name(source: Source) -> str:
     """Many repositories are called `skills`, so a remote's owner is part of the name."""
-    path = source.address if source.is_folder else git_address(source.address).path
-    is_local = source.is_folder or source.address.startswith("file:")
-    parts = [*path.strip("/").split("/")[-1 if is_local else -2 :], source.folder]
+    path = source.local_path or git_address(source.address).path
+    parts = [*path.strip("/").split("/")[-1 if source.local_path else -2 :], source.folder]
     name = "-".join(dict.fromkeys(last_name(part) for part in parts if part))[:80]
     taken = set(Project.objects.filter(is_library=True).values_list("name", flat=True))
     names = (name if n == 1 else f"{name}-{n}" for n in count(1))
@@ -122,6 +121,8 @@ def shelved(user: User, source: Source, commit: str, tree: Path) -> Project:
     with transaction.atomic():
         library = libraries.create(user, free_name(source), source=source.address, **about)
         Library.objects.filter(project=library).update(fetcher=user, fetched=now, attempted=now)
+        if rule := fetching.rule_over(source):
+            Project.objects.filter(pk=library.pk).update(required_approvals=rule.least_approvals)
     try:
         return libraries.install(library, tree).project
     except BaseException:
@@ -138,11 +139,8 @@ def library_of(project_id: int) -> Library:
 
 
 def update(user: User, project_id: int) -> str:
-    """Gives a sentence."""
-    project = project_for(user, project_id)
-    if not user.is_superuser:
-        require_role(user, project, Role.MEMBER)
-    return fetch(project_id, user)
+    """For its members and the admins. Gives a sentence."""
+    return fetch(project_for(user, project_id).pk, user)
 
 
 def fetch(project_id: int, asker: User | None = None) -> str:
@@ -170,7 +168,8 @@ def fetcher_of(library: Library) -> User:
 def brought(library: Library, ref: str, fetcher: User, asker: User) -> str:
     project, source = library.project, Source(library.source, ref, library.folder)
     commit, before = "", assess(project.pk).offer.digest
-    with transfer("update", asker, project.path, url=source.address) as scratch:
+    with transfer("update", asker, project.path, url=source.address, token_of=fetcher) as scratch:
+        fetching.require_unbarred(source)
         if source.is_folder:
             libraries.install(project, fetching.copied(fetcher, source, scratch))
         else:
@@ -199,7 +198,7 @@ def configure(
     project_id: int,
     ref: str | None = None,
     every_hours: int | None = None,
-    seen: tuple[str, int] | None = None,
+    seen: Mapping[str, object] | None = None,
 ) -> None:
     """The admin becomes the fetcher. A new ref is fetched first, and kept only if that works."""
     require_admin(user, "change a library's source")
@@ -207,17 +206,17 @@ def configure(
         raise BadInput(f"every_hours is {every_hours}: give 0 to {Library.LONGEST_WAIT}")
     with alone_with(library_of(project_id).source):
         library = library_of(project_id)
-        now = library.ref, library.every_hours
         ref = library.ref if ref is None else checked_ref(ref)
         hours = library.every_hours if every_hours is None else every_hours
-        if seen and now not in (seen, (ref, hours)):
-            raise Conflict("the source was changed while this page was open: check it again")
+        wanted = {"ref": ref, "every_hours": hours}
+        if seen and library.choices not in (seen, wanted):
+            raise Conflict("this was changed while the page was open: save again to replace that")
         if ref != library.ref:
             if library.is_folder:
                 require_no_ref(ref)
             brought(library, ref, user, user)
-        was = {"ref": now[0], "every_hours": now[1], "fetcher": str(library.fetcher or "")}
-        wanted = {"ref": ref, "every_hours": hours, "fetcher": user.username}
+        was = library.choices | {"fetcher": str(library.fetcher or "")}
+        wanted["fetcher"] = user.username
         if changed := {name: value for name, value in wanted.items() if value != was[name]}:
             with transaction.atomic():
                 Library.objects.filter(pk=project_id).update(every_hours=hours, fetcher=user)

@@ -9,7 +9,7 @@ from loomweb.accounts.credentials import require_admin
 from loomweb.audit.actions import record
 from loomweb.base.errors import Conflict
 from loomweb.trust import store
-from loomweb.trust.access import project_for, require_manager
+from loomweb.trust.access import project_for, refuse_library, require_manager
 from loomweb.trust.actions.projects import require_free
 from loomweb.trust.actions.rules import save_rule
 from loomweb.trust.mirror import Assessment, Change, assess, changing, import_edit, stored_entry
@@ -21,7 +21,8 @@ from loomweb.trust.tally import policy_of, rule_for
 
 def move(user: User, project_id: int, typed: str) -> Assessment:
     """Chats, members and approvals stay. Following ends, since it was granted to another place."""
-    require_manager(user, project_for(user, project_id))
+    require_manager(user, project := project_for(user, project_id))
+    refuse_library(project, "move it")
     path = project_path(typed)
     assess(project_id)  # this takes a `true` for the missing directory out of the store
     with changing(project_id) as change:

@@ -16,7 +16,13 @@ from loomweb.base.paths import typed_skill_dir
 from loomweb.instructions.layouts import MOST_SKILL_DIRS
 from loomweb.instructions.sources.catalog import checked_sources
 from loomweb.trust import ledger, store
-from loomweb.trust.access import project_for, projects_of, refuse_auditor, require_manager
+from loomweb.trust.access import (
+    project_for,
+    projects_of,
+    refuse_auditor,
+    refuse_library,
+    require_manager,
+)
 from loomweb.trust.mirror import Assessment, assess_in_full, changing
 from loomweb.trust.models import Decision, Project, Role
 from loomweb.trust.places import project_path, relays_of
@@ -63,7 +69,8 @@ def added(user: User, path: Path, remote: str = "") -> Project:
 
 def require_free(user: User, path: Path, moving: int = 0) -> None:
     """Refuses a path that only an admin may give a project."""
-    others = map(Path, Project.objects.exclude(pk=moving).values_list("path", flat=True))
+    projects = Project.objects.filter(is_library=False).exclude(pk=moving)
+    others = map(Path, projects.values_list("path", flat=True))
     if any(path.is_relative_to(other) or other.is_relative_to(path) for other in others):
         require_admin(user, f"add {path}, since it overlaps another project")
     if removed_by_an_admin(path):
@@ -100,6 +107,8 @@ def remove(user: User, project_id: int) -> None:
     require_manager(user, project_for(user, project_id))
     with changing(project_id) as change:
         project = change.project
+        if project.is_library:
+            require_admin(user, "remove a library")
         if policy_of(project).most_required > 1:
             require_admin(user, "remove a project that needs several approvals")
         digests = [digest for _, digest in ledger.void_all(project)]
@@ -117,6 +126,8 @@ def remove(user: User, project_id: int) -> None:
             by_admin=user.is_superuser,
         )
     shutil.rmtree(relays_of(project_id), ignore_errors=True)
+    if project.is_library:  # its folder is only Loomweb's copy
+        shutil.rmtree(project.root.parent, ignore_errors=True)
 
 
 def configure(
@@ -180,6 +191,8 @@ def settings_of(project: Project) -> dict[str, object]:
 def change_settings(user: User, project: Project, wanted: Mapping[str, object]) -> None:
     now = settings_of(project)
     if changed := {name: value for name, value in wanted.items() if value != now[name]}:
+        if changed.keys() - {"required_approvals"}:
+            refuse_library(project, "choose its folders or sources")
         for name, value in changed.items():
             setattr(project, name, value)
         was = {name: now[name] for name in changed}

@@ -20,7 +20,7 @@ from loomweb.changes.remotes.relay import Relay
 from loomweb.sandbox.git_config import settings_in
 from loomweb.sandbox.git_files import git_folders, is_mountable
 from loomweb.sandbox.guard import Guard
-from loomweb.trust.access import project_for, projects_of, require_manager
+from loomweb.trust.access import project_for, projects_of, refuse_library, require_manager
 from loomweb.trust.actions import library_sources
 from loomweb.trust.actions.remote_access import route_for
 from loomweb.trust.actions.remotes import relay_for, require_remote, scratch_folder, transfer
@@ -51,6 +51,7 @@ def set_remote(user: User, project_id: int, typed: str, seen: str | None = None)
     """Empty text removes it. `seen` is the remote that the person's page showed."""
     project = project_for(user, project_id)
     require_manager(user, project)
+    refuse_library(project, "give it a remote")
     address = git_address(typed) if typed.strip() else None
     url = address.url if address else ""
     if address and url != project.remote:

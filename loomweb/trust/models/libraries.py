@@ -27,6 +27,11 @@ class Library(models.Model):
     LONGEST_WAIT = 720  # hours
 
     @property
+    def choices(self) -> dict[str, object]:
+        """What an admin can change."""
+        return {"ref": self.ref, "every_hours": self.every_hours}
+
+    @property
     def is_folder(self) -> bool:
         return self.source.startswith("/")
 

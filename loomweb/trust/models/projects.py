@@ -94,6 +94,19 @@ class Project(models.Model):
         return Path(self.path)
 
     @property
+    def noun(self) -> str:
+        return "library" if self.is_library else "project"
+
+    @property
+    def location(self) -> str:
+        """As people know it. Nobody works in a library's folder."""
+        if not self.is_library:
+            return self.path
+        return " · ".join(
+            filter(None, [self.library.source, self.library.ref, self.library.folder])
+        )
+
+    @property
     def hints_at_adding(self) -> bool:
         return self.addable > 0 and self.state != TrustState.NEVER and not self.missing
 

@@ -14,7 +14,7 @@ from loomweb.base.errors import BadInput
 from loomweb.sandbox.hosts import REGISTRIES
 from loomweb.server.forms import refusals_on
 from loomweb.server.way_back import fresh_page
-from loomweb.trust.access import project_for, require_manager
+from loomweb.trust.access import project_for, refuse_library, require_manager
 from loomweb.trust.actions import allowances
 from loomweb.trust.mirror import assess
 from loomweb.trust.views.projects import about
@@ -41,6 +41,7 @@ class CommandRuleForm(forms.Form):
 def commands_page(request: HttpRequest, project_id: int, **refused: Any) -> HttpResponse:
     user = person(request)
     assessment = assess(project_for(user, project_id).pk)
+    refuse_library(assessment.project, "run commands in it")
     allowed = set(assessment.project.allowed_hosts)
     context = {
         "hosts_form": HostsForm(),

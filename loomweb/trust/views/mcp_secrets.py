@@ -11,7 +11,7 @@ from loomweb.accounts.credentials import person
 from loomweb.base.errors import NotFound, Refusal
 from loomweb.base.wording import counted
 from loomweb.server.way_back import fresh_page
-from loomweb.trust.access import project_for
+from loomweb.trust.access import project_for, refuse_library
 from loomweb.trust.actions import mcp_secrets
 from loomweb.trust.mcp_review import launch_of
 from loomweb.trust.mirror import assess
@@ -23,6 +23,7 @@ from loomweb.trust.views.review import chat_in, own_chat_in
 def secrets_page(request: HttpRequest, project_id: int) -> HttpResponse:
     user = person(request)
     project = project_for(user, project_id, Role.MEMBER)
+    refuse_library(project, "give it secrets")
     chat = own_chat_in(request, project)
     servers = mcp_secrets.servers_for(user, project, chat)
     earlier = mcp_secrets.agreements_of(user, project).exclude(

@@ -23,6 +23,7 @@ from loomweb.trust.access import (
     project_for,
     projects_of,
     refuse_auditor,
+    refuse_library,
     require_manager,
     role_of,
 )
@@ -33,14 +34,20 @@ from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
+from loomweb.trust.libraries.supply import served_by, supply_of
 from loomweb.trust.mirror import Assessment, assess, assess_in_full
 from loomweb.trust.models import Project, Role
+from loomweb.trust.views.library_facts import facts_of, subscribers_in_words
 
 
 def about(user: User, assessment: Assessment) -> dict[str, object]:
     """What each of a project's pages needs."""
     project = assessment.project
+    supply = supply_of(project, assessment.offer) if project.is_library else []
     return {
+        "supply": supply,
+        "served": {line.served.digest for line in supply if line.served},
+        "served_behind": {line.name for line in supply if line.is_behind},
         "assessment": assessment,
         "project": project,
         "offer": assessment.offer,
@@ -69,8 +76,10 @@ def list_page(request: HttpRequest, **typed: object) -> HttpResponse:
     user = person(request)
     context = {
         "form": PathForm(),
-        "assessments": [assess(project.pk) for project in projects_of(user)],
-        "clones": [job for job in jobs_of(user) if not job.project],
+        "assessments": [
+            assess(project.pk) for project in projects_of(user).filter(is_library=False)
+        ],
+        "clones": [job for job in jobs_of(user) if not (job.project or job.is_library)],
     }
     return fresh_page(request, "trust/projects.html", context | typed)
 
@@ -104,8 +113,10 @@ def project_page(
         and not assessment.tally.policy.refused,
         "chat_count": chats_in(project),
     }
+    if project.is_library:
+        context |= facts_of(user, project)
     return fresh_page(
-        request, "trust/project.html", about(user, assessment) | context | forms, status
+        request, f"trust/{project.noun}.html", about(user, assessment) | context | forms, status
     )
 
 
@@ -171,7 +182,7 @@ def remove_member(request: HttpRequest, project_id: int) -> HttpResponse:
         return project_page(request, project_id, refusal.status)
     if stored_name(name) == user.username:
         messages.success(request, f"You have left {project.name}.")
-        return redirect("projects")
+        return redirect("libraries" if project.is_library else "projects")
     messages.success(request, f"{name} is removed, and their approvals no longer count.")
     return redirect(project)
 
@@ -181,6 +192,7 @@ def move_project(request: HttpRequest, project_id: int) -> HttpResponse:
     user, form = person(request), MoveForm(request.POST)
     before = project_for(user, project_id)
     require_manager(user, before)
+    refuse_library(before, "move it")
     if form.is_valid():
         with refusals_on(form, "path"):
             project = moving.move(user, project_id, form.cleaned_data["path"]).project
@@ -195,7 +207,12 @@ def move_project(request: HttpRequest, project_id: int) -> HttpResponse:
 def remove_project(request: HttpRequest, project_id: int) -> HttpResponse:
     user = person(request)
     project = project_for(user, project_id)
+    losing = project.is_library and served_by(project) and subscribers_in_words(user, project)
     actions.remove(user, project_id)
+    if project.is_library:
+        lost = f" Its skills have left {losing}." if losing else ""
+        messages.success(request, f"{project.name} is removed.{lost}")
+        return redirect("libraries")
     messages.success(request, f"{project.name} is removed. Its directory is untouched.")
     if chats := chats_in(project):
         hidden = counted(chats, "chat")

@@ -10,7 +10,7 @@ from loomweb.accounts.credentials import person
 from loomweb.base.errors import Refusal
 from loomweb.server.way_back import fresh_page
 from loomweb.trust import clone_jobs
-from loomweb.trust.access import project_for, refuse_auditor, require_manager
+from loomweb.trust.access import project_for, refuse_auditor, require_manager, require_role
 from loomweb.trust.actions import updating
 from loomweb.trust.models import Role
 from loomweb.trust.views.projects import list_page, project_page
@@ -29,10 +29,14 @@ def start_clone(request: HttpRequest) -> HttpResponse:
         job = clone_jobs.start(user, typed)
     except Refusal as refusal:
         return list_page(request, typed_url=shown_again(typed), url_error=refusal)
-    for earlier in clone_jobs.jobs_of(user):
-        if earlier.error and earlier.key == request.POST.get("replaces") != job.key:
-            clone_jobs.dismiss(user, earlier.key)
+    dismiss_replaced(request, job)
     return redirect("clone", job.key)
+
+
+def dismiss_replaced(request: HttpRequest, job: clone_jobs.CloneJob) -> None:
+    for earlier in clone_jobs.jobs_of(person(request)):
+        if earlier.error and earlier.key == request.POST.get("replaces") != job.key:
+            clone_jobs.dismiss(person(request), earlier.key)
 
 
 @require_GET
@@ -52,8 +56,9 @@ def clone_progress(request: HttpRequest, key: str) -> HttpResponse:
 
 @require_POST
 def dismiss_clone(request: HttpRequest, key: str) -> HttpResponse:
+    jobs = clone_jobs.jobs_of(person(request))
     clone_jobs.dismiss(person(request), key)
-    return redirect("projects")
+    return redirect(next((job.list_page for job in jobs if job.key == key), "projects"))
 
 
 @require_POST
@@ -72,9 +77,13 @@ def set_remote(request: HttpRequest, project_id: int) -> HttpResponse:
 @require_POST
 def update(request: HttpRequest, project_id: int) -> HttpResponse:
     user = person(request)
-    project = project_for(user, project_id, Role.MEMBER)
+    project = project_for(user, project_id)
+    if not project.is_library:
+        require_role(user, project, Role.MEMBER)
     try:
         messages.success(request, updating.update(user, project_id, request.POST.get("seen")))
     except Refusal as refusal:
-        messages.error(request, f"Nothing was updated: {str(refusal).rstrip('.')}.")
+        # A library keeps the cause, and its page shows that to everyone.
+        cause = "" if project.is_library else f": {str(refusal).rstrip('.')}"
+        messages.error(request, f"Nothing was updated{cause}.")
     return redirect(project)

@@ -192,6 +192,8 @@ def withdraw(request: HttpRequest, project_id: int) -> HttpResponse:
         messages.info(request, f"That version was withdrawn already, by {earlier.actor}.{unsaved}")
         return redirect("history", project_id)
     name = assessment.project.name
+    if assessment.project.is_library:
+        name = f"the projects that get it from {name}"
     messages.success(
         request, f"Withdrawn. That version no longer loads in {name}, even in running chats."
     )
@@ -217,7 +219,9 @@ def request_review(request: HttpRequest, project_id: int) -> HttpResponse:
     elif short := assessment.approvers_short:
         needed = counted(short, "more approver")
         messages.warning(
-            request, f"This project needs {needed}, so your request is in the admins’ inbox."
+            request,
+            f"This {assessment.project.noun} needs {needed}, so your request is "
+            "in the admins’ inbox.",
         )
     else:
         messages.success(request, "The approvers have your request in their inbox.")
