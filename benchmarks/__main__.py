@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.rig import Rig, listening, python
 
-GROUPS = ["streaming", "peer", "growth", "idle", "pages", "audit", "tools", "undo"]
+GROUPS = ["streaming", "peer", "growth", "idle", "pages", "audit", "tools", "undo", "library"]
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):
     sys.exit(f"there is no group {min(unknown)!r}: choose among {', '.join(GROUPS)}")
