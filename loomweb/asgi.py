@@ -19,6 +19,7 @@ async def lifespan(scope: Any, receive: Receive, send: Send) -> None:
     # An app's modules can be imported only once Django is set up.
     serving = import_module("loomweb.chat.turns.dispatch").while_serving()
     await receive()
+    import_module("loomweb.trust.notifying.courier").courier.start()
     async with serving:
         with import_module("loomweb.trust.library_schedule").running():
             await send({"type": "lifespan.startup.complete"})

@@ -39,6 +39,7 @@ PROJECT_ROOTS = [
     environment.real_path(path) for path in environment.listed("LOOMWEB_PROJECT_ROOTS")
 ]
 GIT_HOSTS = environment.git_hosts("LOOMWEB_GIT_HOSTS")
+NOTIFY = environment.urls("LOOMWEB_NOTIFY")
 DATABASE_URL = os.environ.get("LOOMWEB_DATABASE_URL", "")
 REDIS_URL = os.environ.get("LOOMWEB_REDIS_URL", "")
 OIDC_ISSUER = os.environ.get("LOOMWEB_OIDC_ISSUER", "")
@@ -205,12 +206,17 @@ LOGGING = {
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         # A refused request is not logged: the client is told why.
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "CRITICAL"},
+        # It may quote a URL's secret. `doctor` shows a failure.
+        "apprise": {"handlers": ["nowhere"], "propagate": False},
         # The MCP SDK logs under both names, and quotes what a server sent.
         "mcp": {"level": "CRITICAL"},
         "client": {"level": "CRITICAL"},

@@ -20,6 +20,12 @@ def listed(name: str, default: str = "") -> list[str]:
     return [part.strip() for part in (os.environ.get(name) or default).split(",") if part.strip()]
 
 
+def urls(name: str) -> list[str]:
+    """A comma parts two URLs only where a scheme follows, since one may hold commas itself."""
+    parts = re.split(r"[\s,]+(?=\w+://)", os.environ.get(name, ""))
+    return [url for part in parts if (url := part.strip(", \t\r\n"))]
+
+
 def number(name: str, least: int) -> int | None:
     if not (text := os.environ.get(name, "").strip()):
         return None

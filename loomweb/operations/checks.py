@@ -23,6 +23,8 @@ from loomweb.sandbox.limits import IS_LINUX
 from loomweb.sandbox.remedies import remedy
 from loomweb.server.command import migrate
 from loomweb.trust import store
+from loomweb.trust.notifying.endpoints import Endpoint, endpoints
+from loomweb.trust.notifying.outbox import trouble_with
 
 ROOMY_CONTEXT = 8192
 SPARE_BYTES = 200 * 1024 * 1024
@@ -44,6 +46,7 @@ def all_checks() -> Iterator[Check]:
     yield from (check_sandbox(), check_limits(), check_git(), check_store(), database)
     if database.level != "FAIL":
         yield check_audit()
+        yield from map(check_notifications, endpoints())
     if settings.REDIS_URL:
         error = redis_error()
         yield Check("FAIL" if error else "ok", "redis", error or "it answers")
@@ -142,6 +145,12 @@ def check_audit() -> Check:
     if verdict.fault:
         return Check("FAIL", "audit", f"{verdict.fault}: compare with a backup")
     return Check("ok", "audit", f"the chain of {counted(verdict.records, 'record')} is whole")
+
+
+def check_notifications(endpoint: Endpoint) -> Check:
+    if error := trouble_with(endpoint):
+        return Check("FAIL", "notify", f"{endpoint.label}: {error}: check LOOMWEB_NOTIFY")
+    return Check("ok", "notify", f"{endpoint.label} took its last message")
 
 
 def redis_error() -> str:

@@ -12,6 +12,7 @@ from loomweb.trust.libraries.subscribers import subscribers_of
 from loomweb.trust.libraries.supply import served_by
 from loomweb.trust.mirror import Assessment, assess, reassess
 from loomweb.trust.models import Project, Role
+from loomweb.trust.notifying.courier import courier
 from loomweb.trust.signals import announce, trust_changed
 from loomweb.trust.tally import tally_of
 
@@ -32,6 +33,11 @@ def pass_on_to_subscribers(project_id: int, **kwargs: object) -> None:
     refresh_shelf(project_id)
     for subscriber in subscribers_of(project_id):
         announce(subscriber)
+
+
+@receiver(trust_changed)
+def tell_the_team(project_id: int, **kwargs: object) -> None:
+    courier.hear(project_id)
 
 
 def for_chats(assessment: Assessment) -> frozenset[str]:
