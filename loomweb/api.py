@@ -24,6 +24,7 @@ from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
 from loomweb.trust.library_api import router as libraries
+from loomweb.trust.lock_api import router as lock
 from loomweb.trust.mcp_api import router as mcp_secrets
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.
@@ -53,6 +54,7 @@ api = NinjaAPI(
 api.add_router("", trust)
 api.add_router("", libraries)
 api.add_router("", mcp_secrets)
+api.add_router("", lock)
 api.add_router("", chats)
 api.add_router("", jobs)
 api.add_router("", mcp)

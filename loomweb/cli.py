@@ -17,6 +17,7 @@ A web chat for a coding agent that follows only instructions a person has approv
   scan DIR          report what a directory offers
   trust DIR         decide on a directory
   library ACTION    add, update or list libraries of skills
+  lock DIR          sign what is approved, for `scan --locked` in CI
   run DIR PROMPT    run one turn with no browser
   doctor            check the model, the sandbox, the store and the database
   adduser NAME      add a user

@@ -15,6 +15,7 @@ from loomweb.instructions.disk import spelling_in
 
 USUAL_PLACES = (".loom/skills", ".agents/skills", ".claude/skills", ".github/skills", "skills")
 MOST_SKILL_DIRS = 100
+LOCK_FILE = ".loom/approved.json"
 SAMPLES = re.compile(
     r"(^|/)(_*(tests?|fixtures?|mocks?|snapshots?)_*|test[-_]?data|e2e|evals?|examples?|samples?"
     r"|templates?|docs?|vendor|third[-_]party|node_modules)/",

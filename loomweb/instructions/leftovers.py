@@ -5,7 +5,7 @@ from posixpath import dirname
 
 from loomweb.base.text import storable
 from loomweb.instructions.items import Offer
-from loomweb.instructions.layouts import MOST_SKILL_DIRS, folders_above, why_not_offered
+from loomweb.instructions.layouts import LOCK_FILE, MOST_SKILL_DIRS, folders_above, why_not_offered
 from loomweb.instructions.unused import Unused, classified, plugins_in
 
 VARIANT = "most skills in its folder have the name of a different skill in another folder"
@@ -41,9 +41,10 @@ class Leftovers:
 
     def add_files(self, files: list[str]) -> None:
         plugins = plugins_in(files)
+        lock_file = LOCK_FILE, os.path.relpath(self.real(LOCK_FILE), self.root)
         for path in files:
             found = classified(self.root, path, plugins)
-            if not found or self.is_placed(path) or path in self.ways:
+            if not found or path in lock_file or self.is_placed(path) or path in self.ways:
                 continue
             if self.real(path) not in self.origins:
                 self.unused += [each._replace(path=storable(path)) for each in found]

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from loomweb.instructions.reading import ITEM_BYTES, Reading, item_digest, reaso
 from loomweb.instructions.tree import all_ignored, top_of, tracked
 
 MOST_PATHS = 500
+UNPINNED_FILE = "not shown"
 WORD = re.compile(r"""[^\s"'`;&|<>()=,:]+""")
 QUOTED = re.compile(r""""([^"]++)"|'([^']++)'""")
 FOLDER_VARIABLE = re.compile(r"^\$(?:\{\w+\}|\w+)/")
@@ -46,10 +47,14 @@ def with_pins(reading: Reading, server: McpServer) -> McpServer:
     for file in files:
         reading.locate(file.path)  # only these become sources
     if lines := tuple(f"{path} {why}" for path, why in sorted(unpinned.items())):
-        listed = "".join(f"{line}\n" for line in lines).encode()
-        files.append(File(f"{server.path}/not shown", listed, origin=server.files[0].origin))
+        files.append(list_of_unpinned(server, lines))
     whole = (*server.files, *files)
     return replace(server, files=whole, digest=item_digest(whole), unpinned=lines)
+
+
+def list_of_unpinned(server: McpServer, lines: Sequence[str]) -> File:
+    listed = "".join(f"{line}\n" for line in lines).encode()
+    return File(f"{server.path}/{UNPINNED_FILE}", listed, origin=server.files[0].origin)
 
 
 def named_paths(server: McpServer, root: str) -> list[str]:

@@ -16,6 +16,9 @@ from loomweb.base.wording import counted
 from loomweb.instructions.findings import Finding, findings_in
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import Item, McpServer, McpTools, Offer, Skill
+from loomweb.instructions.lock.checking import Failure, fields_of, report_of, verdict_on
+from loomweb.instructions.lock.place import read_lock
+from loomweb.instructions.lock.signed_file import typed_key, verified
 from loomweb.instructions.offer import read_offer
 from loomweb.instructions.sources.catalog import ADDABLE, checked_sources, kinds_in
 from loomweb.instructions.survey import Survey, headline, survey_of
@@ -48,9 +51,17 @@ def main(arguments: list[str]) -> int:
         metavar="NAME",
         help=f"also read one of {', '.join(ADDABLE)}; may be repeated",
     )
+    parser.add_argument(
+        "--locked",
+        metavar="KEY",
+        help="exit 1 unless this key signed all that the directory offers; "
+        "the lock file says what is read, whatever --skill-dir and --source say",
+    )
     options = parser.parse_args(arguments)
 
     root = require_directory(typed_path(options.directory, base=Path.cwd()))
+    if options.locked is not None:
+        return scan_locked(root, options)
     skill_dirs = list(map(typed_skill_dir, options.skill_dir or environment.skill_dirs()))
     private = list(filter(None, [environment.loom_home()]))
     sources = checked_sources(options.source)
@@ -59,9 +70,27 @@ def main(arguments: list[str]) -> int:
     offer = read_offer(root, skill_dirs, private, sources, nested)
     findings = {item.path: findings_in(item) for item in offer.items}
     print((as_json if options.json else as_report)(offer, findings, survey))
-    hidden = any(finding.kind == "hidden" for found in findings.values() for finding in found)
+    hidden = bool(with_hidden_characters(findings))
     is_incomplete = "nested" in sources and bool(survey.error)
     return int(options.check and (hidden or is_incomplete or bool(offer.problems)))
+
+
+def scan_locked(root: Path, options: argparse.Namespace) -> int:
+    key = typed_key(options.locked)
+    verdict = verdict_on(root, verified(read_lock(root), key))
+    findings = {item.path: findings_in(item) for item in verdict.offer.items}
+    if options.check:
+        hidden = with_hidden_characters(findings)
+        verdict.failures.extend(Failure(p, "hidden", "it has hidden characters") for p in hidden)
+    if options.json:
+        print(as_json(verdict.offer, findings, verdict.survey, lock=fields_of(verdict)))
+    else:
+        print("\n".join(map(made_visible, report_of(verdict))))
+    return int(bool(verdict.failures))
+
+
+def with_hidden_characters(findings: dict[str, list[Finding]]) -> list[str]:
+    return [path for path, found in findings.items() if any(f.kind == "hidden" for f in found)]
 
 
 def described(item: Item, findings: Iterable[Finding]) -> dict[str, object]:
@@ -73,7 +102,9 @@ def described(item: Item, findings: Iterable[Finding]) -> dict[str, object]:
     return {**fields, "tokens": tokens(item.body), "warnings": list(map(str, findings))}
 
 
-def as_json(offer: Offer, findings: dict[str, list[Finding]], survey: Survey) -> str:
+def as_json(
+    offer: Offer, findings: dict[str, list[Finding]], survey: Survey, **more: object
+) -> str:
     others = [(each.source, len(each.paths), True) for each in survey.addable]
     others += [(kind.source, kind.count, False) for kind in survey.unused_kinds]
     report = {
@@ -88,7 +119,7 @@ def as_json(offer: Offer, findings: dict[str, list[Finding]], survey: Survey) ->
         "copies": sorted({*survey.copies, *(path for item in offer.items for path in item.copies)}),
         "listing_error": survey.error,
     }
-    return json.dumps(report, indent=2)
+    return json.dumps(report | more, indent=2)
 
 
 def as_report(offer: Offer, findings: dict[str, list[Finding]], survey: Survey) -> str:

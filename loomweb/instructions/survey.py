@@ -67,6 +67,7 @@ class UnusedKind:
 class Survey:
     skill_dirs: tuple[SkillDir, ...] = ()  # that could be added
     addable: tuple[Addable, ...] = ()
+    unadded: tuple[tuple[str, str], ...] = ()  # the source and each path of all the above
     unused: tuple[Unused, ...] = ()
     copies: tuple[str, ...] = ()  # they repeat an item, and so need no adding
     nested: tuple[str, ...] | None = None  # as `find_nested` gives them; None if unknown
@@ -145,6 +146,7 @@ def survey_of(
     return Survey(
         skill_dirs=tuple(SkillDir(*each) for each in sorted(counts.items())),
         addable=tuple(addable_among(further, sources)),
+        unadded=tuple((i.source, path) for i in further for path in (i.path, *i.copies)),
         unused=tuple(sorted(leftovers.unused)),
         copies=tuple(sorted(copies | repeats | leftovers.links)),
         nested=None if error else tuple(nested),

@@ -23,6 +23,7 @@ from django.db.migrations.executor import MigrationExecutor
 from loomweb import __version__
 from loomweb.audit.keys import FILE_NAME, current_key
 from loomweb.base.errors import BadInput
+from loomweb.trust import lock_keys
 
 FORMAT = 1
 BATCH = 200
@@ -62,6 +63,7 @@ def plain(value: object) -> str:
 
 def write_backup(target: Path) -> None:
     current_key()
+    lock_keys.server_secret()
     loader = MigrationExecutor(connection).loader
     migrations = [key for key in loader.graph.leaf_nodes() if key[0] in APPS]
     with (
@@ -71,7 +73,8 @@ def write_backup(target: Path) -> None:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as backup:
             about = {"format": FORMAT, "loomweb": __version__, "migrations": migrations}
             backup.writestr("backup.json", json.dumps(about, indent=2))
-            for secret in [settings.DATA / "secret-key", *settings.DATA.glob(f"{FILE_NAME}*")]:
+            keys = [settings.DATA / name for name in ("secret-key", lock_keys.SECRET_FILE)]
+            for secret in [*keys, *settings.DATA.glob(f"{FILE_NAME}*")]:
                 backup.write(secret, f"secrets/{secret.name}")
             with one_moment():
                 for table in tables(loader.project_state().apps):

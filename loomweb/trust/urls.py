@@ -4,6 +4,7 @@ from loomweb.trust.views import (
     allowances,
     history,
     libraries,
+    lock,
     mcp_secrets,
     projects,
     remotes,
@@ -34,6 +35,8 @@ of_a_project = [
     path("mcp-secrets", mcp_secrets.secrets_page, name="mcp-secrets"),
     path("mcp-secrets/give", mcp_secrets.give, name="give-secret"),
     path("mcp-secrets/take-back", mcp_secrets.take_back, name="take-back-secret"),
+    path("lock", lock.download_lock, name="download-lock"),
+    path("lock/key", lock.replace_key, name="replace-lock-key"),
     path("history", history.history_page, name="history"),
     path("compare", history.compare_page, name="compare"),
 ]

@@ -22,6 +22,7 @@ def test_a_backup_of_a_busy_server_restores_whole(
         threading.Event(),
     )
     chat.turn("remember samphire")
+    lock_file = old.owner.api("POST", f"/projects/{project}/lock")
     events, records = old.owner.events(chat.id), old.run("audit", "export").stdout
     head = old.run("audit", "verify").stdout.split()[-1]
 
@@ -45,6 +46,7 @@ def test_a_backup_of_a_busy_server_restores_whole(
     assert new.run("audit", "export").stdout.startswith(records)
     owner = new.clients["owner"] = Client(new.start().url, "owner", old.owner.token)
     assert owner.events(chat.id) == events
+    assert owner.api("POST", f"/projects/{project}/lock") == lock_file
     owner.join(chat.id, after=len(events)).turn()
     assert any(
         "samphire" in r.everything and "quince" in r.system

@@ -23,6 +23,7 @@ from loomweb.trust.access import (
     refuse_library,
     require_manager,
 )
+from loomweb.trust.lock_keys import discard_key
 from loomweb.trust.mirror import Assessment, assess_in_full, changing
 from loomweb.trust.models import Decision, Project, Role
 from loomweb.trust.places import project_path, relays_of
@@ -59,6 +60,7 @@ def added(user: User, path: Path, remote: str = "") -> Project:
         path=str(path), defaults=defaults | cloned
     )
     if not is_new:
+        discard_key(project)  # or whoever adds it could sign for the repository's CI
         kind = Decision.RESTORE if user.is_superuser or was_in(user, path) else Decision.TAKE_OVER
         project.decisions.create(kind=kind, actor=user.username)
     project.memberships.create(user=user, role=Role.APPROVER)

@@ -38,6 +38,7 @@ from loomweb.trust.libraries.supply import served_by, supply_of
 from loomweb.trust.mirror import Assessment, assess, assess_in_full
 from loomweb.trust.models import Project, Role
 from loomweb.trust.views.library_facts import facts_of, subscribers_in_words
+from loomweb.trust.views.lock import lock_card
 
 
 def about(user: User, assessment: Assessment) -> dict[str, object]:
@@ -111,6 +112,7 @@ def project_page(
         "leads_to_adding": project.addable
         and may_manage(user, project)
         and not assessment.tally.policy.refused,
+        "lock": lock_card(assessment),
         "chat_count": chats_in(project),
     }
     if project.is_library:
