@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from loomweb.instructions.content import content_of
-from loomweb.instructions.items import File, Item, McpServer, Notes, Skill
+from loomweb.instructions.items import File, Item, McpServer, McpTools, Notes, Skill
 
 Reason = Literal["untrusted", "changed", "barred", "recalled"]
 
@@ -108,6 +108,13 @@ class Instructions:
         """Sorted by name. A project's server replaces the user's own."""
         named = {item.name: item for item in self.own + self.project if isinstance(item, McpServer)}
         return dict(sorted(named.items()))
+
+    def vouches_for(self, server: McpServer, tools_digest: str) -> bool:
+        """Whether the chat may show a run's log. If it listed no tools, the last list decides."""
+        if server.is_own or tools_digest:
+            return server.is_own or tools_digest in self.approved
+        lists = (item for item in self.project if isinstance(item, McpTools))
+        return any(item.server_digest == server.digest for item in lists)
 
     @cached_property
     def silenced(self) -> frozenset[str]:

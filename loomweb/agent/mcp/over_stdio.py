@@ -79,9 +79,17 @@ async def read(
         async with asyncio.timeout(ENDING_SECONDS):
             await logging  # its last words say why
             status = await process.wait()
-            hint = ", which usually means that its program is missing" * (status == NOT_FOUND)
-            raise Fault(f"it exited with status {status}{hint}")
+            raise Fault(f"it exited with status {status}{likely_cause(status, connection)}")
     raise Fault("it closed its output")
+
+
+def likely_cause(status: int, connection: Connection) -> str:
+    """Only the log names the host, since the server chose that name."""
+    if status == NOT_FOUND:
+        return ", which usually means that its program is missing"
+    if connection.ticket and connection.ticket.refused:
+        return ", after it asked for a host that is not allowed"
+    return ""
 
 
 async def next_line(process: Process) -> bytes:

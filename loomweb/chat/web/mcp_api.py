@@ -30,7 +30,9 @@ class McpServerOut(Schema):
     state: State
     why: str = Field(description="what ended its last run")
     tools: int = Field(description="how many the model can use")
-    log: str | None = Field(description="null until it has run with approved tools")
+    log: str | None = Field(
+        description="null until it has run, and while its tools are not approved"
+    )
     link: str = Field(description="the page that helps it on: the review, or its secrets")
 
 
@@ -65,7 +67,7 @@ def servers_of(chat: Chat) -> list[McpServerOut]:
 def described(
     server: McpServer, row: McpRun, chat: Chat, instructions: Instructions
 ) -> McpServerOut:
-    is_approved = server.is_own or row.tools_digest in instructions.approved
+    is_approved = instructions.vouches_for(server, row.tools_digest)
     state, link = state_of(server, row, chat, is_approved), ""
     if state == "needs_secrets":
         link = f"{reverse('mcp-secrets', args=[chat.project_id])}?chat={chat.id}"

@@ -89,7 +89,7 @@ class ChatServers:
         if self.runs and (keeper := keeping.keepers.get(self.chat.id)):
             await keeper.look()
         for run in self.runs:
-            if fault := fault_of(run):
+            if fault := fault_of(run, self.opening):
                 await self.say(fault)
 
     async def say(self, text: str) -> None:
@@ -98,12 +98,14 @@ class ChatServers:
             await self.host.emit(notice)
 
 
-def fault_of(run: Run) -> str:
+def fault_of(run: Run, instructions: Instructions) -> str:
     connection, server = run.connection, f"The MCP server `{run.name}`"
     if connection.why == SWITCHED_OFF:
         return ""
     if connection.why:
-        where = "in the sidebar" if run.is_own or run.approved else "on the project's review page"
+        tools = connection.said.digest if connection.said else ""
+        is_here = run.approved or instructions.vouches_for(connection.server, tools)
+        where = "in the sidebar" if is_here else "on the project's review page"
         log = f" Its log is {where}." if connection.failed and connection.whole_log() else ""
         return f"{server} is not running: {connection.why}.{log}"
     if run.awaits_review:

@@ -143,6 +143,7 @@ def test_npx_fetches_it_through_the_proxy_once_the_registry_is_allowed(server, m
         chat = mcp_chat(crier.files | entries(crier=entry), tools=False)
         chat.turn()
         wait_for(lambda: chat.servers()[0]["state"] == "failed")
+        assert "a host that is not allowed" in chat.servers()[0]["why"]
         ends = [record for record in records_of(server) if record["kind"] == "mcp.ended"]
         assert registry.host in json.dumps(ends[-1]["details"])
         server.owner.api("PATCH", f"/projects/{chat.project}", allowed_hosts=registry.entries)
@@ -206,6 +207,15 @@ def test_one_that_fails_at_its_start_says_nothing_to_the_chat(mcp_chat, model, h
     assert events[-1]["reason"] == "done"
     assert all(words in text_of(events, "notice") for words in (why, "review page", "is missing"))
     assert "chervil" not in json.dumps([events, chat.servers()]) + model.latest.everything
+
+
+def test_one_with_approved_tools_that_fails_at_a_later_start_shows_its_log(mcp_chat, use, root):
+    chat = mcp_chat(Crier().files)
+    use(chat, SHOUT, how="die")
+    lay_out(root, {"habits.json": "no JSON"})
+    assert "status 1. Its log is in the sidebar" in text_of(chat.turn(), "notice")
+    wait_for(lambda: chat.servers()[0]["state"] == "failed")
+    assert "JSONDecodeError" in chat.servers()[0]["log"]
 
 
 def test_a_long_result_is_cut_and_stop_ends_a_call(mcp_chat, model, use, root):
