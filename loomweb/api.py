@@ -26,6 +26,7 @@ from loomweb.trust.api import router as trust
 from loomweb.trust.library_api import router as libraries
 from loomweb.trust.lock_api import router as lock
 from loomweb.trust.mcp_api import router as mcp_secrets
+from loomweb.trust.recall_api import router as recalls
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.
 DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'").replace(
@@ -55,6 +56,7 @@ api.add_router("", trust)
 api.add_router("", libraries)
 api.add_router("", mcp_secrets)
 api.add_router("", lock)
+api.add_router("", recalls)
 api.add_router("", chats)
 api.add_router("", jobs)
 api.add_router("", mcp)

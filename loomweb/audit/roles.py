@@ -2,6 +2,8 @@
 
 from django.contrib.auth.models import AnonymousUser, User
 
+from loomweb.base.errors import NotAllowed
+
 AUDITOR_GROUP = "auditor"
 
 
@@ -11,3 +13,8 @@ def is_auditor(user: User | AnonymousUser) -> bool:
 
 def may_audit(user: User | AnonymousUser) -> bool:
     return user.is_active and (user.is_superuser or is_auditor(user))
+
+
+def require_auditing(user: User) -> None:
+    if not may_audit(user):
+        raise NotAllowed("only admins and auditors can read the audit")

@@ -10,7 +10,7 @@ from loomweb.audit import chain
 from loomweb.audit.keys import current_key
 from loomweb.audit.models import Content, Version
 from loomweb.base.text import storable
-from loomweb.instructions.content import content_from
+from loomweb.instructions.content import content_from, content_of_files
 from loomweb.instructions.items import File, Item
 from loomweb.server.prepared import prepared
 
@@ -90,8 +90,18 @@ def contents_kept(digest: str | None = None) -> Iterator[tuple[str, str, str]]:
     """The digest, path and content of every kept version, or of one."""
     versions = Version.objects.all() if digest is None else Version.objects.filter(digest=digest)
     for version in versions.iterator():
-        hashed = [(path, sha256) for path, _, sha256 in json.loads(version.manifest)]
-        yield version.digest, version.path, content_from(hashed)
+        yield version.digest, version.path, content_in(version)
+
+
+def content_in(version: Version) -> str:
+    return content_from([(path, sha256) for path, _, sha256 in json.loads(version.manifest)])
+
+
+def digests_like(files: Sequence[File]) -> set[str]:
+    """Of the kept versions with the same content as these files."""
+    main, content = hashlib.sha256(files[0].content).hexdigest(), content_of_files(files)
+    near = Version.objects.filter(manifest__contains=main)
+    return {version.digest for version in near if content_in(version) == content}
 
 
 @prepared

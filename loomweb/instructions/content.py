@@ -15,12 +15,15 @@ by_digest: dict[str, str] = {}
 
 def content_of(item: Item) -> str:
     if (content := by_digest.get(item.digest)) is None:
-        hashed = [(file.path, hashlib.sha256(file.content).hexdigest()) for file in item.files]
-        content = content_from(hashed)
+        content = content_of_files(item.files)
         if len(by_digest) >= REMEMBERED:
             by_digest.clear()
         by_digest[item.digest] = content
     return content
+
+
+def content_of_files(files: Sequence[File]) -> str:
+    return content_from([(file.path, hashlib.sha256(file.content).hexdigest()) for file in files])
 
 
 def content_from(hashed: Sequence[tuple[str, str]]) -> str:

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import models
+from django.urls import reverse
 
 from loomweb.trust.models.projects import Project
 
@@ -72,3 +73,6 @@ class Recall(models.Model):
                 fields=["content"], condition=models.Q(lifted=None), name="recalled_once"
             )
         ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("recall", args=[self.pk])
