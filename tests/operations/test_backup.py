@@ -16,6 +16,9 @@ def test_a_backup_of_a_busy_server_restores_whole(
         lay_out(root, {"AGENTS.md": "quince"} | skill_files("a") | {".loom/skills/a/b": b"\0\xff"})
     )
     old.owner.decide(project)
+    source = lay_out(tmp_path / "source", skill_files("woad", folder="skills"))
+    old.owner.decide(library := old.owner.api("POST", "/libraries", url=str(source))["id"])
+    old.owner.api("PATCH", f"/projects/{project}", libraries=[library])
     chat, busy, backed_up = (
         old.owner.new_chat(project),
         old.owner.new_chat(project),
@@ -49,9 +52,12 @@ def test_a_backup_of_a_busy_server_restores_whole(
     assert owner.api("POST", f"/projects/{project}/lock") == lock_file
     owner.join(chat.id, after=len(events)).turn()
     assert any(
-        "samphire" in r.everything and "quince" in r.system
+        "samphire" in r.everything and "quince" in r.system and "woad" in r.system
         for r in model.requests[-3:]
         if len(r.body["messages"]) == 4
     )
+    owner.api("POST", f"/projects/{library}/update")
+    assert [each["state"] for each in owner.api("GET", "/libraries")] == ["trusted"]
+    assert list(new.home.glob("web/libraries/*/source/skills/woad/SKILL.md"))
     assert owner.register(lay_out(tmp_path / "next")) > project
     new.run("audit", "verify")

@@ -135,6 +135,22 @@ def test_a_folder_that_is_one_skill_is_copied_without_following_its_links(admin,
     assert served(library) == {"ship": "walnut"}
 
 
+def test_a_repository_whose_root_is_a_skill_is_one_skill(admin, forge):
+    (text,) = shelved("ship", "walnut").values()
+    url = forge.commit({"SKILL.md": text} | shelved("sample", folder="examples"), name="team/ship")
+    assert offered(add(admin, url)) == {"ship": "walnut"}
+
+
+def test_a_source_with_no_skill_left_is_a_failed_update(admin, tmp_path):
+    approve(
+        library := add(admin, str(lay_out(tmp_path / "disk", shelved("ship", "walnut")))), admin
+    )
+    shutil.rmtree(tmp_path / "disk/skills")
+    with pytest.raises(BadInput, match=r"no SKILL\.md"):
+        updating.update(admin, library.pk)
+    assert served(library) == {"ship": "walnut"}
+
+
 def test_a_failed_fetch_and_a_lost_folder_keep_what_was_approved(admin, forge, settings):
     approve(library := add(admin, forge.url(APP)), admin)
     for folder in ("libraries", "remotes"):

@@ -12,6 +12,7 @@ from loomweb.base.git_addresses import GitAddress, git_address
 from loomweb.changes.remotes import exporting
 from loomweb.changes.remotes.relay import Relay
 from loomweb.changes.remotes.running import Report
+from loomweb.trust.actions.libraries import skill_dirs_in
 from loomweb.trust.actions.remote_access import local_route
 from loomweb.trust.coverage import all_rules, most_specific
 from loomweb.trust.models import PathRule
@@ -99,6 +100,8 @@ def copied(user: User, source: Source, scratch: Path) -> Path:
 
 def with_skills_inside(tree: Path, source: Source) -> Path:
     """A tree that is itself one skill gets a folder around it."""
+    if not skill_dirs_in(tree):  # as an update, an unmounted disk would take every skill away
+        raise BadInput("there is no SKILL.md there: check the address, and the branch")
     if not any(entry.name.lower() == "skill.md" for entry in tree.iterdir()):
         return tree
     (around := tree.with_name("around")).mkdir()

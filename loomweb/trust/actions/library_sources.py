@@ -115,8 +115,6 @@ def free_name(source: Source) -> str:
 
 
 def shelved(user: User, source: Source, commit: str, tree: Path) -> Project:
-    if not libraries.skill_dirs_in(tree):
-        raise BadInput("there is no SKILL.md there: check the address, and the branch")
     now, about = timezone.now(), {"ref": source.ref, "folder": source.folder, "commit": commit}
     with transaction.atomic():
         library = libraries.create(user, free_name(source), source=source.address, **about)
