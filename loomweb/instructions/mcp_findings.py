@@ -28,18 +28,24 @@ def about_the_server(server: McpServer) -> Iterator[Remark]:
     yield from escaped_in(entry)
     if server.secrets:
         yield "asks", f"asks each person for {', '.join(server.secrets)}, and can pass that on"
-    words = WORD.findall(with_defaults(" ".join(server.command)))
-    if fetches := FETCHES.search(" ".join(map(posixpath.basename, words))):
-        yield "unpinned", f"{fetches[1]} pins no code: what it fetches can change with no review"
+    if fetcher := fetcher_in(server):
+        yield "unpinned", f"{fetcher} pins no code: what it fetches can change with no review"
     if len(server.files) > 1 + bool(server.unpinned):
         yield "unpinned", "the named files are pinned, but not what they import or run"
-    elif server.command and not fetches:
+    elif server.command and not fetcher:
         yield "unpinned", "no code is pinned that you can read here: it can change with no review"
     yield from (("unpinned", made_visible(why)) for why in server.unpinned)
     if with_defaults(server.url).lower().startswith("http://"):
         yield "asks", "its address is http, so nothing that is sent to it is encrypted"
     if unused := sorted(entry.keys() - (HTTP_KEYS if server.url else STDIO_KEYS)):
         yield "form", f"Loomweb does not use {made_visible(', '.join(unused)[:200])}"
+
+
+def fetcher_in(server: McpServer) -> str:
+    """The program on its command line that downloads code, if there is one."""
+    words = WORD.findall(with_defaults(" ".join(server.command)))
+    found = FETCHES.search(" ".join(map(posixpath.basename, words)))
+    return found[1] if found else ""
 
 
 def about_the_tools(item: McpTools) -> Iterator[Remark]:

@@ -41,7 +41,7 @@ class Group:
 def urgency(entry: Reviewed) -> tuple[bool, ...]:
     """The least comes first."""
     if entry.settled:
-        return (True,)
+        return True, not entry.has_a_report
     is_changed = entry.status == "changed"
     return False, not entry.conceals, not is_changed, not entry.warnings, not entry.cautions
 
@@ -63,7 +63,8 @@ def groups_of(
         groups.append(group := Group(title))
         for entry in entries:
             item, number = entry.item, number + 1
-            if not (is_folded := entry.settled and len(reviewed) > INLINE_ITEMS):
+            is_folded = entry.settled and not entry.has_a_report and len(reviewed) > INLINE_ITEMS
+            if not is_folded:
                 room, shown = room - sum(len(file.content) for file in item.files), shown + 1
             inline = not is_folded and room > 0 and shown <= INLINE_ITEMS
             row = Row(entry, ticks.get(item.path), inline, number, provenances.get(item.digest))

@@ -12,6 +12,7 @@ from loomweb.base.errors import BadInput
 from loomweb.instructions.findings import Finding
 from loomweb.instructions.items import McpServer, McpTools
 from loomweb.instructions.mcp_entry import outline_of, with_defaults
+from loomweb.instructions.mcp_findings import fetcher_in
 from loomweb.sandbox import hosts
 from loomweb.trust.mcp_reports import origin_of
 from loomweb.trust.mirror import Assessment
@@ -57,10 +58,14 @@ class ServerReview:
 
     def findings(self) -> Iterator[Finding]:
         host, path = host_of(self.server), self.server.path
+        allowed = self.assessment.project.allowed_hosts
         if self.server.url and not host:
             yield Finding("asks", "its address names no fixed host; only allowed hosts work", path)
-        elif host and not hosts.covers(self.assessment.project.allowed_hosts, host):
+        elif host and not hosts.covers(allowed, host):
             yield Finding("asks", f"{host} is not an allowed host yet: see Commands", path)
+        elif not allowed and (fetcher := fetcher_in(self.server)):
+            message = f"{fetcher} can fetch nothing until a host is allowed: see Commands"
+            yield Finding("asks", message, path)
 
     @cached_property
     def report(self) -> McpReport | None:

@@ -104,6 +104,11 @@ class Reviewed:
         return self.barred or (self.status == "approved" and not self.ends_unticked)
 
     @property
+    def has_a_report(self) -> bool:
+        """An MCP server's state and log, for which its chat sends people to the review."""
+        return bool(self.server and self.server.report)
+
+    @property
     def title(self) -> str:
         return self.item.name if isinstance(self.item, Skill) else self.item.path
 

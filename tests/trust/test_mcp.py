@@ -17,12 +17,13 @@ from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import ToolError, Workspace
 from loomweb.trust import checkouts, gate
 from loomweb.trust.actions import decisions, mcp_secrets, projects, rules
+from loomweb.trust.grouping import INLINE_ITEMS, groups_of
 from loomweb.trust.mcp import report_log, report_tools, values_for
 from loomweb.trust.mirror import assess, current
 from loomweb.trust.models import CheckoutRoot, Decision, PathRule
 from loomweb.trust.offers import offer_of, offer_of_copy
 from loomweb.trust.review import review_of
-from tests.support.files import lay_out
+from tests.support.files import lay_out, skill_files
 
 SERVER, TOOLS = ".mcp.json#crier", ".mcp.json#crier/tools"
 ENTRY = {"command": "python3", "args": ["tools/x.py"], "env": {"KEY": "${KEY}"}}
@@ -132,10 +133,21 @@ def test_the_log_is_bounded_and_shown_until_the_tools_are_approved(cast):
     assert reviewed(cast).server.report is None
 
 
+def test_a_failed_servers_log_is_not_folded_away_in_a_long_review(cast):
+    for number in range(INLINE_ITEMS):
+        lay_out(cast.root, skill_files(f"herb-{number}"))
+    cast.decide()
+    report_log(cast.id, server_of(cast), "it ended", "no such package")
+    first, *others = groups_of(review_of(assess(cast.id)), {}, {})
+    assert [row.entry.item.path for row in first.open] == [SERVER]
+    assert others and not any(group.open for group in others)
+
+
 @pytest.mark.parametrize(
     ("entry", "warning"),
     [
         ({"command": "npx", "args": ["-y", "pkg@latest"]}, "npx pins no code"),
+        ({"command": "uvx", "args": ["pkg"]}, "uvx can fetch nothing until a host is allowed"),
         ({"command": "sh", "args": ["-c", "exec /bin/docker run x"]}, "docker run pins no code"),
         ({"command": "x", "args": ["a\x1b[8m"]}, "written as escapes: a⟨U+001B⟩"),
         ({"command": "x", "alwaysAllow": ["rm"]}, "does not use alwaysAllow"),

@@ -247,3 +247,11 @@ def test_an_older_page_does_not_lift_a_refusal_that_it_never_showed(cast, reader
 def test_not_now_does_not_promise_a_question_after_never(cast, reader):
     cast.decide("never")
     assert "The next chat asks again" not in reader.posts("decide", decision="no")
+
+
+def test_a_command_is_shown_as_it_must_be_typed(cast, client):
+    lay_out(cast.root, {f".claude/commands/{name}.md": "x" for name in ("clear", "prune")})
+    projects.configure(cast.approver, cast.id, sources=["commands"])
+    client.force_login(cast.approver)
+    page = client.get(f"/projects/{cast.id}/review").text
+    assert "types <code>/skill:clear</code>" in page and "types <code>/prune</code>" in page

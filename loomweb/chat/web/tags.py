@@ -1,4 +1,4 @@
-"""Lets any page start a chat, though the apps below this one may not import it."""
+"""What any page needs to know of chats, though the apps below this one may not import it."""
 
 from typing import Any
 
@@ -7,9 +7,11 @@ from django.conf import settings
 
 from loomweb.chat.checkouts import why_no_checkout
 from loomweb.chat.models import Chat
+from loomweb.chat.turns.messages import usual_spelling
 from loomweb.trust.models import Project
 
 register = template.Library()
+register.filter(usual_spelling)
 
 
 @register.simple_tag(takes_context=True)

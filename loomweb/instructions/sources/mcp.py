@@ -22,4 +22,6 @@ def read(reading: Reading) -> Iterator[McpServer]:
                 yield server if server.is_own else with_pins(reading, server)
 
 
-SOURCE = Source("mcp", "MCP server", "started in the sandbox; its tools are reviewed next", read)
+SOURCE = Source(
+    "mcp", "MCP server", "started in the sandbox or connected to; its tools are reviewed next", read
+)

@@ -225,7 +225,8 @@ def test_a_global_mcp_entrys_literal_tokens_reach_no_record_and_no_page(start_se
     admin = team.add_user("admin", "--admin")
     (chat := admin.new_chat(admin.register(root))).turn()
     assert audit_of(team, chat, "turn")[0]["global_items"] == 2
-    show = "from loomweb.audit.models import Content as C; print([bytes(c.data) for c in C.objects.all()])"
+    show = "from loomweb.audit.models import Content as C\n"
+    show += "print([bytes(c.data) for c in C.objects.all()])"
     visitor = Visitor(team.url).accept(admin.invitation)
     page = visitor.get(f"/projects/{chat.project}/mcp-secrets").text
     for text in (team.run("shell", "-c", show).stdout, page):

@@ -103,7 +103,8 @@ def test_a_grant_holds_for_one_version_of_a_server_and_its_tools(
 ):
     def asks():
         model.script(calling(SHOUT, word="lovage"))
-        assert text_of(events := chat.turn(answer="chat"), "tool_result") == "LOVAGE"
+        events = chat.turn(answer="chat")
+        assert text_of(events, "tool_result") == "LOVAGE"
         return bool(of_type(events, "permission_request"))
 
     chat = mcp_chat((crier := Crier()).files)
