@@ -27,6 +27,7 @@ from loomweb.trust.library_api import router as libraries
 from loomweb.trust.lock_api import router as lock
 from loomweb.trust.mcp_api import router as mcp_secrets
 from loomweb.trust.recall_api import router as recalls
+from loomweb.trust.skills_api import router as skills
 
 # Swagger UI sets styles inline and draws its icons from data: addresses.
 DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'").replace(
@@ -54,6 +55,7 @@ api = NinjaAPI(
 )
 api.add_router("", trust)
 api.add_router("", libraries)
+api.add_router("", skills)
 api.add_router("", mcp_secrets)
 api.add_router("", lock)
 api.add_router("", recalls)

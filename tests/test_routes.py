@@ -54,6 +54,12 @@ ANSWERS = {
     "POST libraries": ADMIN,
     "POST libraries/<int:project_id>/source": "in 403 403 403 403 404",
     "POST libraries/<int:project_id>/everywhere": "in 403 403 403 403 404",
+    "GET libraries/<int:library_id>/subscribers": "in 404 404 404 403 404",
+    "POST libraries/<int:library_id>/subscribers": "in 404 404 404 403 404",
+    "GET skills": SIGNED_IN,
+    "GET skills/<slug:digest>": IN_PROJECT,
+    "GET skills/<slug:digest>/raw": IN_PROJECT,
+    f"POST {PROJECT}/subscriptions/<int:library_id>": "in 404 403 422 404 422",
     "GET global-folders": ADMIN,
     "POST global-folders/<int:folder_id>/remove": "in 403 403 403 403 404",
     "GET rules": ADMIN,
@@ -132,6 +138,19 @@ ANSWERS = {
     "GET api/libraries": "401 200 200 200 200 200",
     "POST api/libraries": "401 422 422 422 422 422",
     "PATCH api/libraries/<int:project_id>": "401 403 403 403 403 404",
+    "GET api/skills": "401 200 200 200 200 200",
+    "GET api/skills/<digest>": "401 404 200 200 404 200",
+    "GET api/subscriptions": "401 403 403 403 403 200",
+    f"GET api/{PROJECT}/subscriptions": "401 404 200 200 404 200",
+    **{
+        f"{method} api/{start}subscriptions/<int:library_id>{skill}": answers
+        for start, answers in [
+            ("", "401 403 403 403 403 404"),
+            (f"{PROJECT}/", "401 404 403 404 404 404"),
+        ]
+        for method in ("PUT", "DELETE")
+        for skill in ("", "/<name>")
+    },
     "GET api/global-folders": "401 403 403 403 403 200",
     "PUT api/global-folders": "401 403 403 403 403 422",
     "DELETE api/global-folders/<int:folder_id>": "401 403 403 403 403 404",
@@ -234,11 +253,12 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
     chat = approver.api("POST", "/chats", project=project)["id"]
     approver.api("PATCH", f"/chats/{chat}", shared=True)
     approver.join(chat).turn()
-    digest = approver.api("GET", f"/projects/{project}/review")["items"][0]["digest"]
+    digest, skill = (
+        item["digest"] for item in approver.api("GET", f"/projects/{project}/review")["items"]
+    )
     values = {
         "project_id": project,
         "chat_id": chat,
-        "digest": digest,
         "number": latest_record(server, "turn"),
         "username": "owner",
         "format": "csv",
@@ -259,12 +279,14 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
     for line in ANSWERS:
         method, _, route = line.partition(" ")
         values["project_id"] = spare if line.endswith(f"{PROJECT}/remove") else project
+        values["digest"] = skill if "skills/<" in route else digest
         address = "/" + re.sub(
             r"<(?:\w+:)?(\w+)>",
             lambda m: str(values.get(m[1], 1)),
             route.replace("^api/", "api/nothing"),
         )
         query = "" if "admin/audit" in route else "?file=AGENTS.md&path=AGENTS.md&name=a"
+        query = "?file=SKILL.md" if route.startswith("skills/") else query
         got[line] = " ".join(
             answer(visitors[name], method, address + query, body) for name in PEOPLE
         )

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -15,6 +16,7 @@ from loomweb.instructions.items import File, Item
 from loomweb.server.prepared import prepared
 
 KEYS_IN_A_QUERY = 20_000  # SQLite takes 32,766 parameters
+Key = TypeVar("Key")
 
 
 def keep(item: Item) -> None:
@@ -81,7 +83,7 @@ def bytes_of(hashes: Iterable[str]) -> dict[str, bytes]:
     return {hashlib.sha256(data).hexdigest(): bytes(data) for data in rows}
 
 
-def in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
+def in_parts(keys: Iterable[Key]) -> Iterator[list[Key]]:
     distinct = list(set(keys))
     return (distinct[at : at + KEYS_IN_A_QUERY] for at in range(0, len(distinct), KEYS_IN_A_QUERY))
 

@@ -95,6 +95,13 @@ def may_manage(user: User, project: Project) -> bool:
     return user.is_superuser or role_of(user, project) == Role.APPROVER
 
 
+def managed_by(user: User) -> QuerySet[Project]:
+    """Without libraries."""
+    projects = Project.objects.filter(is_library=False)
+    seats = current_memberships().filter(user=user, role=Role.APPROVER)
+    return projects if user.is_superuser else projects.filter(pk__in=seats.values("project"))
+
+
 def require_manager(user: User, project: Project) -> None:
     if not user.is_superuser:
         require_role(user, project, Role.APPROVER)

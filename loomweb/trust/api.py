@@ -209,6 +209,8 @@ def change_project(request: HttpRequest, project_id: int, body: SettingsIn) -> P
     typed = body.command_rules
     command_rules = None if typed is None else [(rule.command, rule.effect) for rule in typed]
     values = allowances.checked(user, body.allowed_hosts, command_rules, body.allows_auto)
+    if body.libraries is not None:
+        subscriptions.check_libraries(user, project_id, body.libraries)
     projects.configure(
         user, project_id, body.required_approvals, body.skill_dirs, sources=body.sources
     )

@@ -11,6 +11,8 @@ from loomweb.trust.views import (
     remotes,
     review,
     rules,
+    skills,
+    subscriptions,
 )
 
 of_a_project = [
@@ -38,6 +40,7 @@ of_a_project = [
     path("mcp-secrets/take-back", mcp_secrets.take_back, name="take-back-secret"),
     path("lock", lock.download_lock, name="download-lock"),
     path("lock/key", lock.replace_key, name="replace-lock-key"),
+    path("subscriptions/<int:library_id>", subscriptions.subscribe, name="subscribe"),
     path("history", history.history_page, name="history"),
     path("compare", history.compare_page, name="compare"),
 ]
@@ -58,6 +61,12 @@ urlpatterns = [
         libraries.use_everywhere,
         name="use-library-everywhere",
     ),
+    path(
+        "libraries/<int:library_id>/subscribers", subscriptions.subscribers_page, name="subscribers"
+    ),
+    path("skills", skills.skills_page, name="skills"),
+    path("skills/<slug:digest>", skills.skill_page, name="skill"),
+    path("skills/<slug:digest>/raw", skills.skill_file, name="skill-file"),
     path("inbox", projects.inbox, name="inbox"),
     path("recalls", recalls.recall_list, name="recalls"),
     path("recalls/new/<slug:digest>", recalls.recall_item, name="recall-item"),

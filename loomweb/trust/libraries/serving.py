@@ -3,7 +3,7 @@
 import secrets
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -39,6 +39,7 @@ class Stock:
 class Served:
     skills: tuple[Skill, ...] = ()
     approved: frozenset[str] = frozenset()  # with older versions, which history may keep
+    libraries: Mapping[str, int] = field(default_factory=dict)  # by name, where each comes from
 
 
 def note_change(library: Project, offer: Offer) -> None:
@@ -79,13 +80,16 @@ def served_to(project_id: int, required: int) -> Served:
 
     def gather() -> Served:
         skills, approved, shelf = dict[str, Skill](), set[str](), shelf_of(project_id)
+        libraries = dict[str, int]()
         for library, wanted, _, _ in (row for row in rows if row[0] in stocks):
             stock = stocks[library]
             for name in stock.skills.keys() & {wanted} if wanted else stock.skills:
                 skill = stock.skills[name]
                 skills[name] = replace(skill, directory=shelf / str(library) / skill.path)
+                libraries[name] = library
                 approved |= stock.versions[name]
-        return Served(tuple(skills[name] for name in sorted(skills)), frozenset(approved))
+        by_name = tuple(skills[name] for name in sorted(skills))
+        return Served(by_name, frozenset(approved), libraries)
 
     return remembered(("served", shelf_of(project_id)), (rows, stocks), gather)
 

@@ -34,6 +34,7 @@ from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
+from loomweb.trust.libraries.deliveries import deliveries_to
 from loomweb.trust.libraries.supply import served_by, supply_of
 from loomweb.trust.mirror import Assessment, assess, assess_in_full
 from loomweb.trust.models import Project, Role
@@ -117,6 +118,8 @@ def project_page(
     }
     if project.is_library:
         context |= facts_of(user, project)
+    else:
+        context["deliveries"] = deliveries_to(assessment)
     return fresh_page(
         request, f"trust/{project.noun}.html", about(user, assessment) | context | forms, status
     )
