@@ -90,8 +90,17 @@ def note_of(details: dict[str, Any]) -> str:
         facts["commit"] = " → ".join(commit[:8] for commit in facts["commit"].split(" → "))
     for key in facts.keys() & {"mode", "allowed_by", "refused_by"}:
         facts[key] = f"{label_of(key)} {facts[key]}"
+    if "every_project" in facts:
+        facts["skill"] = subscription_in(details)
     telling = [facts[key] for key in TELLING if key in facts]
     return " · ".join(settings + telling)
+
+
+def subscription_in(details: dict[str, Any]) -> str:
+    library = str(details.get("library")).rpartition("/")[2]
+    what = f"{details['skill']} from" if details.get("skill") else "all of"
+    whom = ", for every project" if details.get("every_project") else ""
+    return f"{what} the library {library}{whom}"
 
 
 def outcome_of(kind: str, details: dict[str, Any]) -> str:

@@ -101,4 +101,5 @@ def library_with_id(library_id: int) -> Library:
 def audited(kind: str, user: User, project: Project | None, wanted: Wanted) -> None:
     library = Project.with_removed.get(pk=wanted.library)
     where = project.path if project else ""
-    record(kind, actor=user.username, project=where, library=library.path, skill=wanted.skill)
+    about = {"library": library.path, "skill": wanted.skill, "every_project": project is None}
+    record(kind, actor=user.username, project=where, **about)

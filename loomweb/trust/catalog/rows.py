@@ -16,9 +16,10 @@ from loomweb.trust.libraries.deliveries import own_skills_of
 from loomweb.trust.libraries.holdings import Holding, but_for_recalls, holdings
 from loomweb.trust.libraries.serving import served_to
 from loomweb.trust.mirror import Assessment, assess
-from loomweb.trust.models import Project
+from loomweb.trust.models import Project, Recall
+from loomweb.trust.recalled import recalls_in_force
 from loomweb.trust.review import own_skills
-from loomweb.trust.tally import Tally, recalled_contents, tally_of
+from loomweb.trust.tally import Tally, tally_of
 
 State = Literal["approved", "unread", "global", "recalled"]
 STATES: dict[State, str] = {
@@ -45,9 +46,13 @@ class Source(NamedTuple):
 @dataclass
 class Row:
     content: str
-    is_recalled: bool
+    recall: Recall | None
     sources: list[Source] = field(default_factory=list)  # libraries, then projects, then global
     used_by: list[Project] = field(default_factory=list)  # of the reader's
+
+    @property
+    def is_recalled(self) -> bool:
+        return self.recall is not None
 
     @property
     def skill(self) -> Skill:
@@ -82,7 +87,7 @@ class Catalog:
     """What is not approved is only counted. The queries grow with the projects, not the skills."""
 
     def __init__(self, user: User) -> None:
-        self.user, self.recalled = user, frozenset(recalled_contents())
+        self.user, self.recalled = user, recalls_in_force()
         self.by_content: dict[tuple[str, str], Row] = {}
         visible = list(projects_of(user))
         self.visible = {project.pk for project in visible}
@@ -109,7 +114,7 @@ class Catalog:
         """A skill that takes its name from its folder may have one content under two names."""
         key = content, _ = content_of(skill), skill.name
         if key not in self.by_content:
-            self.by_content[key] = Row(content, content in self.recalled)
+            self.by_content[key] = Row(content, self.recalled.get(content))
         return self.by_content[key]
 
     def add_library(self, holding: Holding, unrecalled: Tally | None) -> None:
