@@ -213,23 +213,24 @@ def tally_of(project: Project, chat: str = "", policy: Policy | None = None) -> 
     return tally_from(policy or policy_of(project), live_approvals(project.pk, chat))
 
 
-def tallies_of(projects: Iterable[Project], approvals: QuerySet[Approval]) -> dict[int, Tally]:
-    """By project, what the given approvals come to for all chats. It takes four queries."""
-    rows, approvers = defaultdict(list), defaultdict[int, dict[int, str]](dict)
-    live = approvals.filter(voided=False, chat="").order_by("id")
-    for project_id, *row in live.values_list("project", *VOTE):
-        rows[project_id].append(row)
-    seats = current_memberships().filter(role=Role.APPROVER, project__in=list(rows))
+def policies_of(projects: Sequence[Project]) -> dict[int, Policy]:
+    """By project, in three queries."""
+    approvers = defaultdict[int, dict[int, str]](dict)
+    seats = current_memberships().filter(role=Role.APPROVER, project__in=projects)
     for project_id, user_id, name in seats.values_list("project", "user", "user__username"):
         approvers[project_id][user_id] = name
     rules, recalled = all_rules(), frozenset(recalled_contents())
-    return {
-        each.pk: tally_from(
-            policy_from(each, None, rules, approvers[each.pk], recalled), rows[each.pk]
-        )
-        for each in projects
-        if each.pk in rows
-    }
+    return {p.pk: policy_from(p, None, rules, approvers[p.pk], recalled) for p in projects}
+
+
+def tallies_of(projects: Iterable[Project], approvals: QuerySet[Approval]) -> dict[int, Tally]:
+    """By project, what the given approvals come to for all chats. It takes four queries."""
+    rows = defaultdict(list)
+    live = approvals.filter(voided=False, chat="").order_by("id")
+    for project_id, *row in live.values_list("project", *VOTE):
+        rows[project_id].append(row)
+    policies = policies_of([each for each in projects if each.pk in rows])
+    return {pk: tally_from(policy, rows[pk]) for pk, policy in policies.items()}
 
 
 def tally_from(policy: Policy, rows: Iterable[Sequence[Any]]) -> Tally:

@@ -131,7 +131,8 @@ def shelved(user: User, source: Source, commit: str, tree: Path) -> Project:
 
 def library_of(project_id: int) -> Library:
     current = Library.objects.filter(project__removed=False).select_related("project", "fetcher")
-    if library := current.filter(pk=project_id).first():
+    # Django passes a relation's key on unchecked, and SQLite fails on one that is too large.
+    if 0 < project_id < 2**63 and (library := current.filter(pk=project_id).first()):
         return library
     raise NotFound(f"there is no library {project_id}")
 

@@ -11,8 +11,9 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import NotFound
 from loomweb.trust import store
 from loomweb.trust.access import project_for, refuse_library, require_manager
+from loomweb.trust.actions.library_sources import library_of
 from loomweb.trust.libraries.supply import served_by
-from loomweb.trust.models import Library, Project, Subscription
+from loomweb.trust.models import Project, Subscription
 from loomweb.trust.signals import announce
 
 
@@ -43,7 +44,7 @@ def write(
         Subscription.objects.filter(project=project, **wanted._asdict()).delete()
         audited("subscription.ended", user, project, wanted)
     for wanted in sorted(set(add) - had):
-        library = library_with_id(wanted.library)
+        library = library_of(wanted.library)
         Subscription.objects.create(project=project, library=library, skill=wanted.skill)
         audited("subscription.added", user, project, wanted)
     for each in [project] if project else Project.objects.filter(is_library=False):
@@ -53,7 +54,7 @@ def write(
 def set_subscribers(user: User, wanted: Wanted, changes: Mapping[int | None, bool]) -> None:
     """By project, whether it subscribes from now on. If one change is refused, none is made."""
     by_project = {subscriber(user, project_id): on for project_id, on in changes.items()}
-    library_with_id(wanted.library)
+    library_of(wanted.library)
     if any(changes.values()):
         require_approved(wanted)
     with store.locked(), transaction.atomic():
@@ -64,7 +65,7 @@ def set_subscribers(user: User, wanted: Wanted, changes: Mapping[int | None, boo
 
 def require_approved(wanted: Wanted) -> None:
     """The answer for a skill that waits is the same as for none, since its name is not public."""
-    library = library_with_id(wanted.library).project
+    library = library_of(wanted.library).project
     if wanted.skill and wanted.skill not in served_by(library):
         raise NotFound(f"{library.name} has no approved skill named {wanted.skill[:80]!r}")
 
@@ -73,7 +74,7 @@ def check_libraries(user: User, project_id: int, libraries: Collection[int]) -> 
     """Refuses what `set_libraries` would, so that a request can ask before it changes anything."""
     subscriber(user, project_id)
     for library_id in sorted(set(libraries)):
-        library_with_id(library_id)
+        library_of(library_id)
 
 
 def set_libraries(user: User, project_id: int, libraries: Collection[int]) -> None:
@@ -90,12 +91,6 @@ def subscriber(user: User, project_id: int | None) -> Project | None:
     require_manager(user, project := project_for(user, project_id))
     refuse_library(project, "subscribe it to another")
     return project
-
-
-def library_with_id(library_id: int) -> Library:
-    if found := Library.objects.filter(pk=library_id, project__removed=False).first():
-        return found
-    raise NotFound(f"there is no library {library_id}")
 
 
 def audited(kind: str, user: User, project: Project | None, wanted: Wanted) -> None:

@@ -14,12 +14,13 @@ from loomweb.instructions.items import Skill
 from loomweb.trust.access import projects_of
 from loomweb.trust.libraries.deliveries import own_skills_of
 from loomweb.trust.libraries.holdings import Holding, but_for_recalls, holdings
-from loomweb.trust.libraries.serving import served_to
-from loomweb.trust.mirror import Assessment, assess
+from loomweb.trust.libraries.serving import Served, served_to_each
+from loomweb.trust.mirror import Assessment, assess, stored_entry
 from loomweb.trust.models import Project, Recall
+from loomweb.trust.offers import offer_of
 from loomweb.trust.recalled import recalls_in_force
 from loomweb.trust.review import own_skills
-from loomweb.trust.tally import Tally, tally_of
+from loomweb.trust.tally import Tally, counting, policies_of, tallies_of, tally_from, tally_of
 
 State = Literal["approved", "unread", "global", "recalled"]
 STATES: dict[State, str] = {
@@ -84,7 +85,7 @@ class Row:
 
 
 class Catalog:
-    """What is not approved is only counted. The queries grow with the projects, not the skills."""
+    """What is not approved is only counted. More projects or skills take no more queries."""
 
     def __init__(self, user: User) -> None:
         self.user, self.recalled = user, recalls_in_force()
@@ -102,8 +103,10 @@ class Catalog:
             self.add_library(holding, unrecalled.get(holding.library.pk))
         # They load in every project, so they are no secret to anyone who is in one.
         global_skills = own_skills() if self.projects or user.is_superuser else []
+        served = served_to_each({a.project.pk: a.tally.policy.required for a in assessments})
         for assessment in assessments:
-            self.add_project(assessment, unrecalled.get(assessment.project.pk), global_skills)
+            pk = assessment.project.pk
+            self.add_project(assessment, unrecalled.get(pk), served[pk], global_skills)
         for skill in global_skills:
             self.row_of(skill).sources.append(Source(None, skill, []))
         for row in self.by_content.values():
@@ -132,7 +135,11 @@ class Catalog:
             row.sources.append(Source(library, skill, tally.read_by(skill.digest), has_update))
 
     def add_project(
-        self, assessment: Assessment, unrecalled: Tally | None, global_skills: list[Skill]
+        self,
+        assessment: Assessment,
+        unrecalled: Tally | None,
+        served: Served,
+        global_skills: list[Skill],
     ) -> None:
         project, tally, own = assessment.project, assessment.tally, own_skills_of(assessment)
         for skill in own:
@@ -141,7 +148,6 @@ class Catalog:
             if isinstance(item, Skill) and unrecalled and item.digest in unrecalled.standing:
                 source = Source(project, item, unrecalled.read_by(item.digest))
                 self.row_of(item).sources.append(source)
-        served = served_to(project.pk, tally.policy.required)
         from_libraries = [s for s in served.skills if served.libraries[s.name] in self.holdings]
         for skill in from_libraries:
             holding = self.holdings[served.libraries[skill.name]]
@@ -184,6 +190,15 @@ class Catalog:
 
 
 def assessed(projects: list[Project]) -> Iterator[Assessment]:
+    """All are tallied at once. Only one whose directory or store has changed is assessed alone."""
+    tallies = tallies_of(projects, counting().filter(project__in=projects))
+    for pk, policy in policies_of([each for each in projects if each.pk not in tallies]).items():
+        tallies[pk] = tally_from(policy, [])
     for project in projects:
-        with suppress(NotFound):  # it was removed meanwhile
-            yield assess(project.pk)
+        offer, (entry, error) = offer_of(project), stored_entry(project)
+        in_step = not error and entry == project.mirrored == project.intended
+        if in_step and offer.digest == project.offer_digest:
+            yield Assessment(project, offer, tallies[project.pk])
+        else:
+            with suppress(NotFound):  # it was removed meanwhile
+                yield assess(project.pk)

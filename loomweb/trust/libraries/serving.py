@@ -4,6 +4,7 @@ import secrets
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -22,6 +23,8 @@ from loomweb.trust.tally import Policy, live_approvals, policy_of
 
 T = TypeVar("T")
 REMEMBERED = 512
+SUBSCRIBED = "library", "skill", "project", "library__revision"
+Subscribed = tuple[int, str, int | None, str]
 
 recent: OrderedDict[Hashable, tuple[object, Any]] = OrderedDict()
 lock = Lock()
@@ -58,25 +61,46 @@ def shelf_of(project_id: int) -> Path:
 
 
 @prepared
-def subscriptions_of(project_id: int) -> QuerySet[Any, tuple[int, str, int | None, str]]:
+def subscriptions_of(project_id: int) -> QuerySet[Any, Subscribed]:
     theirs = Subscription.objects.filter(Q(project=project_id) | Q(project__isnull=True))
-    return theirs.filter(library__project__removed=False).values_list(
-        "library", "skill", "project", "library__revision"
-    )
+    return theirs.filter(library__project__removed=False).values_list(*SUBSCRIBED)
 
 
 def served_to(project_id: int, required: int) -> Served:
-    """Of one name, the most specific subscription wins, and then the older library."""
     rows = subscriptions_of(project_id)
     if not rows:
         return Served()
-    rows.sort(key=lambda row: (row[2] is not None, bool(row[1]), -row[0]))
     revisions = {library: revision for library, _, _, revision in rows}
     stocks = {
         library.pk: stock_of(library, revision, required)
         for library_id, revision in revisions.items()
         for library in project_with_id(library_id)
     }
+    return served_from(project_id, rows, stocks)
+
+
+def served_to_each(required: Mapping[int, int]) -> dict[int, Served]:
+    """Both by project. The queries do not grow with the projects."""
+    libraries = Project.objects.filter(is_library=True).in_bulk()
+    by_project = defaultdict[int | None, list[Subscribed]](list)
+    for row in Subscription.objects.filter(library__in=list(libraries)).values_list(*SUBSCRIBED):
+        by_project[row[2]].append(row)
+
+    @cache
+    def stock(library_id: int, revision: str, approvals: int) -> Stock:
+        return stock_of(libraries[library_id], revision, approvals)
+
+    served = {}
+    for project_id, approvals in required.items():
+        rows = by_project[None] + by_project[project_id]
+        stocks = {library: stock(library, revision, approvals) for library, _, _, revision in rows}
+        served[project_id] = served_from(project_id, rows, stocks) if rows else Served()
+    return served
+
+
+def served_from(project_id: int, rows: list[Subscribed], stocks: dict[int, Stock]) -> Served:
+    """Of one name, the most specific subscription wins, and then the older library."""
+    rows = sorted(rows, key=lambda row: (row[2] is not None, bool(row[1]), -row[0], row[1]))
 
     def gather() -> Served:
         skills, approved, shelf = dict[str, Skill](), set[str](), shelf_of(project_id)

@@ -14,6 +14,7 @@ from loomweb.base.wording import counted
 from loomweb.server.way_back import fresh_page, page_of_form
 from loomweb.trust.access import managed_by
 from loomweb.trust.actions import subscriptions
+from loomweb.trust.actions.library_sources import library_of
 from loomweb.trust.actions.subscriptions import Wanted
 from loomweb.trust.libraries.deliveries import deliveries_to
 from loomweb.trust.mirror import assess
@@ -23,7 +24,7 @@ EVERY_PROJECT = "all"
 
 
 def named(wanted: Wanted) -> str:
-    library = subscriptions.library_with_id(wanted.library).project.name
+    library = library_of(wanted.library).project.name
     return f"{wanted.skill} from {library}" if wanted.skill else f"all of {library}"
 
 
@@ -63,7 +64,7 @@ def subscribers_page(request: HttpRequest, library_id: int) -> HttpResponse:
     projects = list(managed_by(user))
     if not (projects or user.is_superuser):
         raise NotAllowed("only a project’s approvers and admins can subscribe it")
-    library = subscriptions.library_with_id(library_id).project
+    library = library_of(library_id).project
     wanted = Wanted(library_id, storable(request.GET.get("skill", "")))
     if request.method == "POST":
         save_ticks(request, wanted)
