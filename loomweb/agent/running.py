@@ -86,6 +86,8 @@ def guard_for(workspace: Workspace) -> Guard | None:
 
 def why_read_only(output: str, workspace: Workspace) -> list[str]:
     errors = "\n".join(filter(TRIPPED.search, output.splitlines()))
+    if (shelf := workspace.instructions.shelf) and str(shelf) in errors:
+        return ["a library's skill is read-only: write to the project or /tmp, or copy it there"]
     notes = []
     if workspace.reach.repository:
         notes.append(

@@ -38,7 +38,7 @@ def test_from_a_pasted_address_to_a_skill_in_every_project(new_page, start_serve
         forge.commit(shelved("ship", "hazel"), name="team/app")
         press(page, "Update")
         shows(page, "Projects keep the last approved version of 1 changed skill")
-        assert str(server.data) not in page.content() and faults_on(page) == []
+        assert str(server.home) not in page.content() and faults_on(page) == []
 
         stale = second_tab(page)
         for tab, hours, answer in [(page, "6", "Every 6 hours"), (stale, "0", "was changed while")]:
