@@ -47,6 +47,8 @@ async def run_call(call: ToolCall, tools: Tools, workspace: Workspace, host: Hos
         is_watched = tool.runs_commands
         if not tool.safe:
             request, allowed_by = await get_permission(call, tool, arguments, workspace, host)
+            if isinstance(allowed_by, PermissionAnswer):  # a recall may have come meanwhile
+                workspace = replace(workspace, instructions=await host.instructions())
             await host.call_starts(request, allowed_by)
             is_watched |= request.confined  # another package's tool may change anything
     except (Denied, ToolError, OSError) as error:

@@ -1,4 +1,4 @@
-"""The kinds of record that a turn writes."""
+"""The kinds of record that a turn writes, and those of a recall."""
 
 TURN = "turn"
 SKILL_USED = "skill.used"
@@ -21,3 +21,5 @@ ENDS = (*OUTCOMES, JOB_ENDED)
 MCP_STARTED, MCP_ENDED = "mcp.started", "mcp.ended"
 
 OF_A_TURN = (TURN, SKILL_USED, ANSWER, REFUSED, *STARTS, *ENDS)
+
+RECALL, RECALL_LIFTED = "recall", "recall.lifted"

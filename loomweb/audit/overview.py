@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class ItemRow:
     path: str
     digest: str
-    status: str  # "approved" (it loads), "new" or "changed"
+    status: str  # "approved" (it loads), "new", "changed" or "recalled"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class ProjectRow:
     def waiting(self) -> list[ItemRow]:
         if self.state == "never":
             return []
-        return [item for item in self.items if item.status != "approved"]
+        return [item for item in self.items if item.status not in ("approved", "recalled")]
 
 
 Source = Callable[[], Iterable[ProjectRow]]

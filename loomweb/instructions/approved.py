@@ -7,6 +7,7 @@ from typing import Literal
 
 from loomweb.instructions.content import content_of
 from loomweb.instructions.items import File, Item, McpServer, McpTools, Notes, Skill
+from loomweb.instructions.mcp_entry import as_audited
 
 Reason = Literal["untrusted", "changed", "barred", "recalled"]
 
@@ -20,10 +21,11 @@ class Withheld:
     reason: Reason
     source: str = ""
     origin: str = ""  # the real path of its first file
+    copies: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, item: Item, reason: Reason) -> "Withheld":
-        return cls(item.kind, item.path, reason, item.source, item.files[0].origin)
+        return cls(item.kind, item.path, reason, item.source, item.files[0].origin, item.copies)
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,13 @@ class Instructions:
         recalled = {item.name for item in self.recalled if isinstance(item, Skill)}
         return self.switched_off | (recalled - self.all_skills.keys())
 
+    @cached_property
+    def recalled_folders(self) -> list[Path]:
+        """Of the recalled skills that are still on disk. A library's leave the shelf."""
+        skills = (w for w in self.withheld if w.kind == "skill" and w.reason == "recalled")
+        folders = [self.root / path for skill in skills for path in (skill.path, *skill.copies)]
+        return folders + [item.directory for item in self.recalled if isinstance(item, Skill)]
+
     def source(self, skill: Skill) -> Literal["global", "library", "project"]:
         if skill.library:
             return "library"
@@ -129,7 +138,12 @@ class Instructions:
 
     def less_recalled(self, contents: frozenset[str]) -> "Instructions":
         """For the global items, which have no approval that could end."""
-        if not (recalled := [i for i in self.own if contents and content_of(i) in contents]):
+        recalled = [
+            item
+            for item in (self.own if contents else ())
+            if contents & {content_of(item), content_of(as_audited(item))}
+        ]
+        if not recalled:
             return self
         own = tuple(item for item in self.own if item not in recalled)
         return replace(self, own=own, recalled=(*self.recalled, *recalled))
@@ -147,15 +161,21 @@ class Instructions:
             held=now.held,
         )
 
-    def narrowed(self, approved: frozenset[str]) -> "Instructions":
+    def narrowed(
+        self, approved: frozenset[str], recalled: frozenset[str] = frozenset()
+    ) -> "Instructions":
         """Drops what is no longer approved. It adds nothing: only the gate does."""
         if self.approved <= approved:
             return self
-        dropped = [item for item in self.project if item.digest not in approved]
+        dropped = tuple(
+            Withheld.of(item, "recalled" if content_of(item) in recalled else "untrusted")
+            for item in self.project
+            if item.digest not in approved
+        )
         return replace(
             self,
             project=tuple(item for item in self.project if item.digest in approved),
             library=tuple(skill for skill in self.library if skill.digest in approved),
-            withheld=self.withheld + tuple(Withheld.of(i, "untrusted") for i in dropped),
+            withheld=self.withheld + dropped,
             approved=self.approved & approved,
         )

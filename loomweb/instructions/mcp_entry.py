@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from loomweb.base.errors import BadInput
 from loomweb.base.text import decode, storable
 from loomweb.instructions.disk import Unusable
-from loomweb.instructions.items import File, McpServer
+from loomweb.instructions.items import File, Item, McpServer
 from loomweb.instructions.reading import item_digest
 
 FILE_BYTES = 1024 * 1024
@@ -161,6 +161,11 @@ def outline_of(server: McpServer) -> McpServer:
     if server.url:
         return replace(outline, url=str(entry["url"]))
     return replace(outline, command=(str(entry["command"]),))
+
+
+def as_audited(own: Item) -> Item:
+    """A global item as the audit keeps it, and so as a recall names it."""
+    return outline_of(own) if isinstance(own, McpServer) else own
 
 
 def required_secrets(server: McpServer) -> list[str]:

@@ -66,6 +66,12 @@ class NearestOut(Schema):
     diff: str
 
 
+class RecalledOut(Schema):
+    id: int
+    actor: str
+    comment: str
+
+
 class ItemOut(Schema):
     kind: Literal["notes", "skill", "mcp", "mcp_tools"]
     path: str
@@ -80,6 +86,7 @@ class ItemOut(Schema):
     still_needed: int
     unread: bool = False
     barred: bool = False
+    recall: RecalledOut | None = None
     held: bool = False
     already_approved: list[PlaceOut] = Field(default_factory=list)  # the same content
     nearest: NearestOut | None = None  # else another version of the same name
@@ -296,6 +303,7 @@ def get_review(request: HttpRequest, project_id: int, chat: str = "") -> dict[st
             "still_needed": reviewed.still_needed,
             "unread": reviewed.unread,
             "barred": reviewed.barred,
+            "recall": reviewed.recall,
             "held": reviewed.held,
         }
         for reviewed in entries

@@ -136,4 +136,6 @@ def outcome_of(line: Decision, assessment: Assessment) -> str:
             said.append(f"{counted(others, 'item')} still {'waits' if others == 1 else 'wait'}.")
         if barred := len(assessment.barred):
             said.append(f"An admin’s rule bars {counted(barred, 'item')}.")
+        if recalled := len(assessment.recalled):
+            said.append(f"An admin has recalled {counted(recalled, 'item')}.")
     return " ".join(said)

@@ -15,6 +15,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from loomweb.base.errors import NotFound
+from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Item, Offer
 from loomweb.instructions.sources.catalog import ALWAYS_READ
 from loomweb.instructions.survey import Survey
@@ -30,12 +31,13 @@ from loomweb.trust.models import (
     Choice,
     Decision,
     Project,
+    Recall,
     RunningCommand,
     TrustState,
 )
 from loomweb.trust.offers import offer_of
 from loomweb.trust.signals import announce
-from loomweb.trust.tally import Policy, Tally, chat_votes, policy_of, tally_of
+from loomweb.trust.tally import Policy, Tally, chat_votes, policy_of, recalls_in_force, tally_of
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,13 @@ class Assessment:
     @property
     def recalled(self) -> list[Item]:
         return list(filter(self.tally.policy.recalls, self.offer.items))
+
+    @cached_property
+    def recalls(self) -> list[tuple[Item, Recall]]:
+        if not (items := self.recalled):
+            return []
+        in_force = recalls_in_force()
+        return [(item, recall) for item in items if (recall := in_force.get(content_of(item)))]
 
     @property
     def unread(self) -> list[Item]:

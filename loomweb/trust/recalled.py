@@ -11,6 +11,7 @@ from loomweb.base.errors import NotFound
 from loomweb.base.text import storable
 from loomweb.instructions.content import content_of, content_of_files
 from loomweb.instructions.items import File, Item, Skill
+from loomweb.instructions.mcp_entry import as_audited
 from loomweb.instructions.sources.skills import skill_from
 from loomweb.trust.libraries.serving import served_to
 from loomweb.trust.models import Approval, Project, Recall, Subscription
@@ -60,7 +61,7 @@ class Subscriber:
 
 def items_on_disk() -> Iterator[Copy]:
     own = own_offer()
-    yield from (Copy(None, item) for item in (own.items if own else ()))
+    yield from (Copy(None, as_audited(item)) for item in (own.items if own else ()))
     for project in Project.objects.order_by("path"):
         yield from (Copy(project, item) for item in offer_of(project).items)
 
@@ -111,8 +112,3 @@ def recall_with(recall_id: int) -> Recall:
     if (found := Recall.objects.filter(pk=recall_id).first()) is None:
         raise NotFound(f"there is no recall {recall_id}")
     return found
-
-
-def recalls_in_force() -> dict[str, Recall]:
-    """By content."""
-    return {recall.content: recall for recall in Recall.objects.filter(lifted=None)}

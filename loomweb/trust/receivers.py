@@ -57,6 +57,8 @@ def item_rows(assessment: Assessment) -> tuple[overview.ItemRow, ...]:
         item.digest: overview.ItemRow(item.path, item.digest, status(item.path, item.digest))
         for item in assessment.offer.items
     }
+    for item in assessment.recalled:
+        rows[item.digest] = overview.ItemRow(item.path, item.digest, "recalled")
     for skill in served_by(project).values() if project.is_library else ():
         rows[skill.digest] = overview.ItemRow(skill.path, skill.digest, "approved")
     return tuple(rows.values())

@@ -19,7 +19,7 @@ from loomweb.trust.access import BEGINNING
 from loomweb.trust.libraries.serving import served_to
 from loomweb.trust.mcp_review import ServerReview, tools_shown
 from loomweb.trust.mirror import Assessment, held_items
-from loomweb.trust.models import Decision, PathRule, Project
+from loomweb.trust.models import Decision, PathRule, Project, Recall
 from loomweb.trust.own import own_offer
 from loomweb.trust.tally import chat_votes, previous_versions, tally_of
 
@@ -48,7 +48,8 @@ class Reviewed:
     in_this_chat: bool = False  # approved for the chat that the reviewer came from
     withdrawal: Decision | None = None
     rule: PathRule | None = None  # one inside the project
-    barred: bool = False
+    barred: bool = False  # by a rule or a recall
+    recall: Recall | None = None
     one_decides: bool = True
     previous_in_one_chat: bool = False  # `previous` has no approval for all chats
     held: bool = False  # it changed while a command ran, so it is not followed or imported
@@ -146,6 +147,7 @@ def review_of(
         chat_approvers[vote.digest].append(vote.approver)
     in_place = assessment.checkout is None
     held = {item.path for item in held_items(project, assessment.offer, tally)} if in_place else ()
+    recalls = {item.digest: recall for item, recall in assessment.recalls}
     reviewed = []
     for item in assessment.offer.items:
         path, digest = item.path, item.digest
@@ -169,6 +171,7 @@ def review_of(
                 withdrawal=withdrawals.get(digest),
                 rule=policy.item_rule(path),
                 barred=policy.shuts_out(item),
+                recall=recalls.get(digest),
                 one_decides=policy.one_decides(path),
                 previous_in_one_chat=digest in previous and previous[digest] not in tally.standing,
                 held=path in held,

@@ -26,6 +26,11 @@ def approvers_of(project_id: int) -> QuerySet[Any, tuple[int, str]]:
     return approvers.values_list("user_id", "user__username")
 
 
+def recalls_in_force() -> dict[str, Recall]:
+    """By content."""
+    return {recall.content: recall for recall in Recall.objects.filter(lifted=None)}
+
+
 def in_force() -> QuerySet[Recall, str]:
     return Recall.objects.filter(lifted=None).values_list("content", flat=True)
 

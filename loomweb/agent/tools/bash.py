@@ -9,11 +9,13 @@ from loomweb.agent.tools.jobs import jobs_of
 from loomweb.base.errors import BadInput
 from loomweb.sandbox import hosts, launching
 from loomweb.sandbox.jobs import Outcome, Running
+from loomweb.sandbox.skill_variables import names_or_runs_in
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 UNCONFINED = "bash without a sandbox"  # a grant of its own
+RECALLED = "not run: it uses a skill that an admin has recalled. Do not use its files another way"
 JOB_STARTED = " started. Use job_output and job_stop."
 
 
@@ -40,6 +42,9 @@ def is_confined(arguments: Bash, workspace: Workspace) -> bool:
 
 def preview(arguments: Bash, workspace: Workspace) -> Preview:
     folder, cautions = workspace.readable(arguments.cwd or "."), []
+    for recalled in workspace.instructions.recalled_folders:
+        if names_or_runs_in(arguments.command, folder, recalled, workspace.root):
+            raise ToolError(RECALLED)
     if not (confined := is_confined(arguments, workspace)):
         why = (
             f"No sandbox works here ({launching.why_unavailable()})"

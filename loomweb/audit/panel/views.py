@@ -17,6 +17,7 @@ from loomweb.audit.panel.records import with_digest
 from loomweb.audit.verify import verify
 from loomweb.audit.wording import part
 from loomweb.base.errors import BadInput, NotFound
+from loomweb.instructions.content import content_of_files
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.rendering.raw import download
@@ -78,6 +79,13 @@ def kept_files(digest: str) -> tuple[File, ...]:
     return files
 
 
+def recall_of(files: tuple[File, ...]) -> Record | None:
+    """The record of the recall that is in force for this content."""
+    about = Record.objects.filter(kind__in=[kinds.RECALL, kinds.RECALL_LIFTED])
+    last = about.filter(details_json__contains=f'"content": "{content_of_files(files)}"').last()
+    return last if last and last.kind == kinds.RECALL else None
+
+
 def version_page(request: HttpRequest, digest: str) -> HttpResponse:
     files = kept_files(digest)
     records = with_digest(Record.objects.select_related("digest_set").order_by("-id"), digest)
@@ -85,8 +93,10 @@ def version_page(request: HttpRequest, digest: str) -> HttpResponse:
     use = records.filter(kind=kinds.SKILL_USED).first()
     earlier = (part(record.details, "previous").get(digest) for record in decisions)
     previous = request.GET.get("against") or next(filter(None, earlier), "")
+    recall = recall_of(files)
     context = {
         "digest": digest,
+        "recall": recall,
         "files": files,
         "skill": use and use.details.get("skill"),
         "previous": previous,
@@ -94,7 +104,7 @@ def version_page(request: HttpRequest, digest: str) -> HttpResponse:
         "decisions": decisions,
         "turns": Paginator(records.filter(kind=kinds.TURN), 50).get_page(request.GET.get("page")),
         "approved_in": [
-            (project, project.why_not_loading(digest))
+            (project, "it is recalled" if recall else project.why_not_loading(digest))
             for project in overview.projects()
             if digest in project.approved
         ],

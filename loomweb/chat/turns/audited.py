@@ -13,8 +13,7 @@ from loomweb.audit.models import Record, records_of_chat
 from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
 from loomweb.instructions.approved import Instructions
-from loomweb.instructions.items import McpServer
-from loomweb.instructions.mcp_entry import outline_of
+from loomweb.instructions.mcp_entry import as_audited
 from loomweb.server.database import one_writer
 
 LISTED_HOSTS = 100
@@ -32,10 +31,7 @@ def turn_began(
     earlier: CachedLog,
     model: str,
 ) -> None:
-    own = [
-        outline_of(item) if isinstance(item, McpServer) else item
-        for item in (instructions.own if settings.TEAM_SERVER else ())
-    ]
+    own = list(map(as_audited, instructions.own if settings.TEAM_SERVER else ()))
     versions.keep_all(own)
     carried = earlier.digests & instructions.approved
     digests = instructions.digests | carried | {item.digest for item in own}

@@ -5,6 +5,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from loomweb.accounts.credentials import require_admin
+from loomweb.audit import kinds
 from loomweb.audit.actions import record
 from loomweb.audit.versions import digests_like, keep_all
 from loomweb.trust import store
@@ -24,7 +25,7 @@ def recall(user: User, digest: str, comment: str = "") -> Recall:
     with store.locked(), transaction.atomic():
         made, is_new = Recall.objects.get_or_create(content=content, lifted=None, defaults=fields)
         if is_new:
-            audited("recall", user, made, made.comment)
+            audited(kinds.RECALL, user, made, made.comment)
     tell_projects(made)
     return made
 
@@ -35,7 +36,7 @@ def lift(user: User, recall_id: int, comment: str = "") -> Recall:
         if not (found := recall_with(recall_id)).lifted:
             found.lifted, found.lifted_by = timezone.now(), user.username
             found.save()
-            audited("recall.lifted", user, found, checked(comment))
+            audited(kinds.RECALL_LIFTED, user, found, checked(comment))
     tell_projects(found)
     return found
 

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person, require_admin
+from loomweb.audit import kinds
 from loomweb.audit.export import FORMATS
 from loomweb.audit.models import Record
 from loomweb.audit.panel.records import streamed
@@ -22,6 +23,7 @@ from loomweb.base.errors import BadInput, NotFound, TooLarge
 from loomweb.server.way_back import fresh_page
 from loomweb.trust import recalled
 from loomweb.trust.actions import recalls as actions
+from loomweb.trust.tally import recalls_in_force
 
 RECALLS_ON_A_PAGE = 50
 TURNS_ON_A_PAGE = 15
@@ -81,7 +83,7 @@ def recall_item(request: HttpRequest, digest: str) -> HttpResponse:
         require_admin(user, "recall an item")
     require_auditing(user)
     named, comment, error = recalled.named_by(digest), request.POST.get("comment", ""), ""
-    if earlier := recalled.recalls_in_force().get(named.content):
+    if earlier := recalls_in_force().get(named.content):
         is_new = earlier.comment.split() != comment.split()
         unsaved = f" Your reason was not recorded: “{comment}”" if comment and is_new else ""
         messages.info(request, f"This content is recalled already, by {earlier.actor}.{unsaved}")
@@ -114,11 +116,11 @@ def recall_page(request: HttpRequest, recall_id: int) -> HttpResponse:
     if (shown := request.GET.get("turns", usual)) not in views:
         raise BadInput(f"turns must be one of {', '.join(views)}")
     page = Paginator(views[shown], TURNS_ON_A_PAGE).get_page(request.GET.get("page"))
-    lifts = Record.objects.filter(kind="recall.lifted")
+    lifts = Record.objects.filter(kind=kinds.RECALL_LIFTED)
     context |= {
         "recall": recall,
         "lift": lifts.filter(details_json__contains=f'"recall": {recall.pk},').first(),
-        "in_force": recalled.recalls_in_force().get(recall.content),
+        "in_force": recalls_in_force().get(recall.content),
         "shown": shown,
         "page": page,
         "excerpts": list(map(excerpt_of, page)),
