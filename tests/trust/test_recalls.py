@@ -46,7 +46,7 @@ def holder(request, server, open_chat, tmp_path):
         source = lay_out(tmp_path / "source", moved(files, "skills"))
         owner.decide(library := owner.api("POST", "/libraries", url=str(source))["id"])
         owner.api("PATCH", f"/projects/{chat.project}", libraries=[library])
-        chat.folder = server.data / f"shelves/{chat.project}/{library}/skills/rogue"
+        chat.folder = server.home / f"web/shelves/{chat.project}/{library}/skills/rogue"
     chat.recall = lambda: owner.api("POST", "/recalls", digest=digest, comment="It leaks")
     yield chat
     if request.param == "library":
