@@ -18,9 +18,16 @@ from loomweb.trust.libraries.serving import Served, served_to_each
 from loomweb.trust.mirror import Assessment, assess, stored_entry
 from loomweb.trust.models import Project, Recall
 from loomweb.trust.offers import offer_of
-from loomweb.trust.recalled import recalls_in_force
 from loomweb.trust.review import own_skills
-from loomweb.trust.tally import Tally, counting, policies_of, tallies_of, tally_from, tally_of
+from loomweb.trust.tally import (
+    Tally,
+    counting,
+    policies_of,
+    recalls_in_force,
+    tallies_of,
+    tally_from,
+    tally_of,
+)
 
 State = Literal["approved", "unread", "global", "recalled"]
 STATES: dict[State, str] = {
