@@ -49,6 +49,7 @@ class Instructions:
     switched_off: frozenset[str] = frozenset()  # skills, by name
     source_names: tuple[str, ...] = ()  # as in `Offer`
     library: tuple[Skill, ...] = ()  # from the libraries that the project subscribes to
+    library_short: frozenset[str] = frozenset()  # names with too few approvals for this project
     shelf: Path | None = None  # which holds their directories
     recalled: tuple[Item, ...] = ()  # taken out of `own`
 

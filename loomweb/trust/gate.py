@@ -40,6 +40,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         home=settings.LOOM_HOME,
         own=own.items if own else (),
         library=served.skills,
+        library_short=served.short,
         shelf=shelf_of(project_id) if served.skills else None,
         project=tuple(item for item in offer.items if item.digest in tally.standing),
         withheld=tuple(withheld(item, tally) for item in unapproved),

@@ -55,6 +55,7 @@ class SkillLine(BaseModel):
     name: str
     description: str
     source: Literal["global", "library", "project"]
+    library: str  # its name, if the source is one
     argument_hint: str
     enabled: bool
     user_invocable: bool
@@ -68,6 +69,7 @@ class Loaded(BaseModel):
     context: str
     warnings: list[str]
     withheld: int
+    library_short: int  # library skills with fewer approvals than the project requires
     error: str  # why nothing of the project can load
     asks: bool  # whether a review is wanted
     skills: list[SkillLine]
@@ -109,10 +111,14 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
 
 
 def loaded_from(instructions: Instructions) -> Loaded:
+    own_skills = (
+        s for s in instructions.all_skills.values() if instructions.source(s) == "project"
+    )
     return Loaded(
         context=context_line(instructions),
         warnings=warnings_for(instructions),
         withheld=len(instructions.withheld),
+        library_short=len(instructions.library_short - {s.name for s in own_skills}),
         error=instructions.error,
         asks=bool(instructions.withheld) and not instructions.refused,
         mcp_servers=list(instructions.mcp_servers),
@@ -121,6 +127,7 @@ def loaded_from(instructions: Instructions) -> Loaded:
                 name=name,
                 description=skill.description,
                 source=instructions.source(skill),
+                library=skill.library,
                 argument_hint=skill.argument_hint,
                 enabled=name in instructions.skills,
                 user_invocable=skill.user_invocable,

@@ -36,6 +36,7 @@ class Stock:
 
     skills: Mapping[str, Skill]  # by name
     versions: Mapping[str, frozenset[str]]  # by name, each digest that has enough approvals
+    short: frozenset[str]  # names that only a project which requires fewer approvals gets
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Served:
     skills: tuple[Skill, ...] = ()
     approved: frozenset[str] = frozenset()  # with older versions, which history may keep
     libraries: Mapping[str, int] = field(default_factory=dict)  # by name, where each comes from
+    short: frozenset[str] = frozenset()  # names that it would get, but for its required approvals
 
 
 def note_change(library: Project, offer: Offer) -> None:
@@ -104,16 +106,17 @@ def served_from(project_id: int, rows: list[Subscribed], stocks: dict[int, Stock
 
     def gather() -> Served:
         skills, approved, shelf = dict[str, Skill](), set[str](), shelf_of(project_id)
-        libraries = dict[str, int]()
+        libraries, short = dict[str, int](), set[str]()
         for library, wanted, _, _ in (row for row in rows if row[0] in stocks):
             stock = stocks[library]
+            short |= stock.short & {wanted} if wanted else stock.short
             for name in stock.skills.keys() & {wanted} if wanted else stock.skills:
                 skill = stock.skills[name]
                 skills[name] = replace(skill, directory=shelf / str(library) / skill.path)
                 libraries[name] = library
                 approved |= stock.versions[name]
         by_name = tuple(skills[name] for name in sorted(skills))
-        return Served(by_name, frozenset(approved), libraries)
+        return Served(by_name, frozenset(approved), libraries, frozenset(short - skills.keys()))
 
     return remembered(("served", shelf_of(project_id)), (rows, stocks), gather)
 
@@ -147,7 +150,9 @@ def take_stock(library: Project, policy: Policy, required: int) -> Stock:
             if skill.name not in skills or skills[skill.name].digest not in current:
                 skills[skill.name] = skill
             versions[skill.name].update(digests)
-    return Stock(skills, {name: frozenset(digests) for name, digests in versions.items()})
+    usual = take_stock(library, policy, 1).skills if required > 1 else skills
+    by_name = {name: frozenset(digests) for name, digests in versions.items()}
+    return Stock(skills, by_name, frozenset(usual.keys() - skills.keys()))
 
 
 def standing_versions(library: Project, policy: Policy, required: int) -> dict[str, list[str]]:

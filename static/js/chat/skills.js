@@ -6,7 +6,7 @@ import { send, submit } from "./composer.js";
 import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
 
-const GROUPS = { project: "This project", command: "Commands", library: "From libraries", global: "In every project" };
+const GROUPS = { project: "This project", command: "Commands", library: "From the library", global: "In every project" };
 const groupOf = (skill) => (skill.is_command ? "command" : skill.source);
 const filter = byId("skill-filter");
 const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
@@ -71,8 +71,11 @@ function showSkills() {
   const fits = matcher(filter.value);
   const skills = chat.loaded.skills.filter((skill) => fits(`${skill.name} ${skill.description}`));
   const nodes = Object.entries(GROUPS).flatMap(([group, heading]) => {
-    const rows = skills.filter((skill) => groupOf(skill) === group).map(row);
-    return rows.length ? [element("h3", { class: "group" }, heading), ...rows] : [];
+    const inGroup = skills.filter((skill) => groupOf(skill) === group);
+    return [...new Set(inGroup.map((skill) => skill.library))].sort().flatMap((library) => [
+      element("h3", { class: "group" }, library ? `${heading} ${library}` : heading),
+      ...inGroup.filter((skill) => skill.library === library).map(row),
+    ]);
   });
   const none = chat.loaded.skills.length ? "No skill matches." : "No skill is loaded. A skill is a folder with a SKILL.md, in the project’s .loom/skills or your own ~/.loom/skills.";
   list.replaceChildren(...(nodes.length ? nodes : [element("p", {}, none)]));
@@ -80,10 +83,12 @@ function showSkills() {
   if (focused) list.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
 }
 
-function showWithheld({ context, warnings, withheld, asks, error }) {
+function showWithheld({ context, warnings, withheld, library_short, asks, error }) {
   byId("context").textContent = context;
   byId("not-loaded").hidden = !withheld;
   byId("not-loaded").textContent = `${plural(withheld, "item")} not loaded. Review`;
+  byId("library-short").hidden = !library_short;
+  byId("library-short").textContent = `${plural(library_short, "library skill")} not loaded: this project requires more approvals`;
   byId("withheld").hidden = !(asks || error) || String(warnings) === waved;
   const text = warnings.length === 1 ? warnings[0] : `${plural(withheld, "item")} will not load until reviewed`;
   byId("withheld").querySelector("p").replaceChildren(...coded(error || text));
