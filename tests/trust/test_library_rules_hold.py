@@ -22,7 +22,7 @@ serial = itertools.count()
 
 
 class Rules:
-    """One skill, which a library offers and the project may hold a copy of. A version is a number."""
+    """One skill, which a library offers and the project may copy. A version is a number."""
 
     def __init__(self):
         self.offered, self.copy, self.subscribed = 0, None, False
