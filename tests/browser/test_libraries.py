@@ -31,6 +31,8 @@ def test_from_a_pasted_address_to_a_skill_in_every_project(new_page, start_serve
         shows(page, "The library joins your list")
         forge.open.set()
 
+        shows(page, "1 skill waits for review")
+        expect(page.get_by_text("ship", exact=True)).to_have_count(0)
         press(page, "Read and decide", "link")
         press(page, "Approve 1 item")
         press_twice(button(page, "Use in all projects"))

@@ -30,7 +30,9 @@ def served_by(library: Project) -> dict[str, Skill]:
 
 
 def supply_of(library: Project, offer: Offer) -> list[Supply]:
-    served = served_by(library)
+    """A skill that is neither served nor recalled is named on the review page alone."""
+    served, policy = served_by(library), policy_of(library)
     offered = {item.name: item for item in offer.items if isinstance(item, Skill)}
-    lines = (Supply(name, served.get(name), offered.get(name)) for name in served | offered)
+    recalled = {name: skill for name, skill in offered.items() if policy.recalls(skill)}
+    lines = (Supply(name, served.get(name), offered.get(name)) for name in served | recalled)
     return sorted(lines, key=lambda line: (not line.is_behind, not line.served, line.name))
