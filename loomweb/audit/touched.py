@@ -31,7 +31,8 @@ def turns_of(records: QuerySet[Any]) -> QuerySet[Any]:
     in_the_chat = all_records().alias(start=DETAILS_START).filter(start=OuterRef("chat_start"))
     before = in_the_chat.filter(~IS_RESUMED, of_kind=kinds.TURN, id__lte=OuterRef("id"))
     latest = Subquery(before.order_by("-id").values("id")[:1])
-    return records.annotate(chat_start=DETAILS_START, turn=latest).values("turn")
+    numbered: QuerySet[Any] = records.annotate(chat_start=DETAILS_START, turn=latest)
+    return numbered.values("turn")
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ register.filter("revealed", plain_html)
 
 
 @register.simple_tag(takes_context=True)
-def current(context: template.Context, section: str) -> SafeString:
+def current(context: template.Context, *sections: str) -> SafeString:
     """Marks the link to the section that this page is in."""
-    inside = context["request"].path.startswith(section)
+    inside = context["request"].path.startswith(sections)
     return SafeString(' aria-current="true"' if inside else "")
 
 

@@ -89,7 +89,7 @@ def recall_item(request: HttpRequest, digest: str) -> HttpResponse:
         messages.info(request, f"This content is recalled already, by {earlier.actor}.{unsaved}")
         return redirect(earlier)
     if is_sent and not comment.strip():
-        error = "Give a reason. Everyone who reviews this content will read it."
+        error = "Give a reason."
     elif is_sent:
         try:
             made = actions.recall(user, digest, comment)
