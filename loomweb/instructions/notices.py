@@ -41,10 +41,11 @@ def warnings_for(instructions: Instructions) -> list[str]:
         else:
             skills[folder_of(item.path, instructions.skill_dirs), item.reason] += 1
     for (source, reason), count in others.items():
-        these = (
-            counted(count, "MCP tool list") if source == "mcp_tools" else how_many(count, source)
-        )
-        warnings.append(f"{these} {'was' if count == 1 else 'were'} not loaded: {REASONS[reason]}")
+        is_tools = source == "mcp_tools"
+        these = counted(count, "MCP tool list") if is_tools else how_many(count, source)
+        # A list appears only after its server was approved, so the directory is not the cause.
+        why = "not approved" if is_tools and reason == "untrusted" else REASONS[reason]
+        warnings.append(f"{these} {'was' if count == 1 else 'were'} not loaded: {why}")
     for (folder, reason), count in sorted(skills.items()):
         these = f"1 skill in {folder} was" if count == 1 else f"{count} skills in {folder} were"
         warnings.append(f"{these} not loaded: {REASONS[reason]}")

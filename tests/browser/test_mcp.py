@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import PHONE, composer, press, say
 from tests.browser.test_every_page import faults_on
 from tests.support import chromium
-from tests.support.files import lay_out
+from tests.support.files import lay_out, skill_files
 from tests.support.mcp import entries, everything, everything_over_http
 from tests.support.model_server import calling
 
@@ -74,3 +74,16 @@ def test_from_the_review_to_a_calls_result(server, page, owner_page, project, mo
     expect(section.locator(".badge:visible")).to_have_text("Off")
     assert faults_on(page) == []
     server.owner.api("DELETE", f"/chats/{chat.id}")
+
+
+def test_a_failed_server_links_to_its_log_in_a_long_review(server, page, root, sandboxed):
+    made = server.owner.register(lay_out(root, entries(lost={"command": "absent"})))
+    server.owner.api("PATCH", f"/projects/{made}", sources=["mcp"])
+    server.owner.decide(made)
+    chat = server.owner.new_chat(made)
+    chat.turn()
+    for number in range(5):
+        lay_out(root, skill_files(f"herb-{number}"))
+    page.goto(f"/chats/{chat.id}")
+    press(page, "Log, in the review", role="link")
+    expect(page.get_by_role("group", name="The log of lost")).to_be_in_viewport()

@@ -35,6 +35,12 @@ def test_lists_chats_and_an_items_text_hint_from_the_saved_count(cast, reader, m
     assert "quince" in reader.reads(f"review/{assess(cast.id).offer.items[0].digest}")
 
 
+def test_why_a_claude_md_cannot_be_added_is_in_plain_sight(cast, reader):
+    lay_out(cast.root, {"CLAUDE.md": "@.env", ".env": "KEY=sloe", ".gitignore": ".env"})
+    opened = re.findall(r"<details[^>]* open>.*?</details>", reader.get("").text, re.S)
+    assert any("it imports .env, which git ignores" in part for part in opened)
+
+
 def test_sources_are_taken_out_but_not_over_an_unseen_change(cast, reader):
     projects.configure(cast.approver, cast.id, sources=["rules", "claude"])
     form = as_shown(reader.get("").context["settings_form"])

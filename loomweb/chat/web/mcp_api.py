@@ -72,7 +72,8 @@ def described(
     if state == "needs_secrets":
         link = f"{reverse('mcp-secrets', args=[chat.project_id])}?chat={chat.id}"
     elif state in ("in_review", "failed") and not is_approved:
-        link = f"{reverse('review', args=[chat.project_id])}?chat={chat.id}"
+        place = f"#mcp-{server.name}" if state == "failed" else ""  # where its log is
+        link = f"{reverse('review', args=[chat.project_id])}?chat={chat.id}{place}"
     return McpServerOut(
         name=server.name,
         source="global" if server.is_own else "project",

@@ -31,6 +31,7 @@ def test_a_server_is_silent_until_its_tools_are_approved_and_then_each_call_asks
     chat = mcp_chat(Crier().files, tools=False)
     events = chat.turn()
     assert "not approved" in text_of(events, "notice")
+    assert "not trusted" not in text_of(events + chat.turn(), "notice")
     [shown] = chat.servers()
     assert (shown["state"], shown["log"]) == ("in_review", None)
     for word in ("sorrel", "tansy", "chervil"):
