@@ -14,10 +14,10 @@ from loomweb.instructions.diffs import is_opaque
 from loomweb.trust.access import project_for, refuse_library
 from loomweb.trust.actions import subscriptions
 from loomweb.trust.actions.subscriptions import Wanted
+from loomweb.trust.catalog.deliveries import Cause, Reason, deliveries_to
 from loomweb.trust.catalog.rows import Catalog, State
 from loomweb.trust.catalog.runs import runs_so_far
 from loomweb.trust.catalog.usage import Usage, usage_of
-from loomweb.trust.libraries.deliveries import Cause, Reason, deliveries_to
 from loomweb.trust.mirror import assess
 
 AT_A_TIME = 100

@@ -6,6 +6,7 @@ from tests.browser.steps import PHONE, button, press, press_twice, second_tab, s
 from tests.browser.test_every_page import faults_on
 from tests.support.files import lay_out, skill_files
 from tests.support.libraries import shelved
+from tests.support.server import wait_for
 
 
 def test_from_the_palette_to_a_skill_in_an_open_chat(new_page, start_server, tmp_path):
@@ -23,6 +24,8 @@ def test_from_the_palette_to_a_skill_in_an_open_chat(new_page, start_server, tmp
     page.get_by_role("option", name="Skills Page").click()
     shows(page, "3 skills")
     assert faults_on(page) == []
+    page.set_viewport_size({"width": 770, "height": 800})
+    assert faults_on(page) == []
     page.get_by_label("Search the skills").fill("ship")
     press(page, "Search")
     expect(page.get_by_role("list", name="Skills").get_by_role("listitem")).to_have_count(1)
@@ -36,6 +39,9 @@ def test_from_the_palette_to_a_skill_in_an_open_chat(new_page, start_server, tmp
     shows(page, "What it gets")
     assert faults_on(page) == []
     expect(sidebar.get_by_role("heading", name="From the library team-skills")).to_be_visible()
+
+    press(chat, "Run ship")
+    wait_for(lambda: owner.api("GET", "/skills?search=ship")["skills"][0]["turns"] == 1)
 
     press(page, "What it gets: orchard", "link")
     shows(page, "This project gets ship.")

@@ -87,6 +87,7 @@ def build(server, model, folder):
         "history": f"{home}/history",
         "compare": f"{home}/compare?path=.loom/skills/release",
         "inbox": "/inbox",
+        "skills": "/skills",
         "rules": "/rules",
         "global-folders": "/global-folders",
         "models": "/models",

@@ -97,4 +97,4 @@ def audited(kind: str, user: User, project: Project | None, wanted: Wanted) -> N
     library = Project.with_removed.get(pk=wanted.library)
     where = project.path if project else ""
     about = {"library": library.path, "skill": wanted.skill, "every_project": project is None}
-    record(kind, actor=user.username, project=where, **about)
+    record(kind, actor=user.username, project=where, digests=(), **about)

@@ -12,7 +12,7 @@ from loomweb.base.errors import NotFound
 from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Skill
 from loomweb.trust.access import projects_of
-from loomweb.trust.libraries.deliveries import own_skills_of
+from loomweb.trust.catalog.deliveries import own_skills_of
 from loomweb.trust.libraries.holdings import Holding, but_for_recalls, holdings
 from loomweb.trust.libraries.serving import Served, served_to_each
 from loomweb.trust.mirror import Assessment, assess, stored_entry

@@ -30,11 +30,11 @@ from loomweb.trust.access import (
 from loomweb.trust.actions import moving
 from loomweb.trust.actions import projects as actions
 from loomweb.trust.actions.updating import origin_of
+from loomweb.trust.catalog.deliveries import deliveries_to
 from loomweb.trust.clone_jobs import jobs_of
 from loomweb.trust.example import example_for
 from loomweb.trust.forms import MemberForm, MoveForm, PathForm, SettingsForm
 from loomweb.trust.inbox import candidates_for, checkouts_for, inbox_of
-from loomweb.trust.libraries.deliveries import deliveries_to
 from loomweb.trust.libraries.supply import served_by, supply_of
 from loomweb.trust.mirror import Assessment, assess, assess_in_full
 from loomweb.trust.models import Project, Role

@@ -9,10 +9,10 @@ from loomweb.instructions.content import without_folder
 from loomweb.rendering.raw import download
 from loomweb.server.way_back import fresh_page
 from loomweb.trust.access import managed_by
+from loomweb.trust.catalog.deliveries import deliveries_to
 from loomweb.trust.catalog.rows import STATES, Catalog
 from loomweb.trust.catalog.runs import runs_so_far
 from loomweb.trust.catalog.usage import usage_of
-from loomweb.trust.libraries.deliveries import deliveries_to
 from loomweb.trust.mirror import assess
 
 ROWS_ON_A_PAGE = 50

@@ -16,7 +16,7 @@ from loomweb.trust.access import managed_by
 from loomweb.trust.actions import subscriptions
 from loomweb.trust.actions.library_sources import library_of
 from loomweb.trust.actions.subscriptions import Wanted
-from loomweb.trust.libraries.deliveries import deliveries_to
+from loomweb.trust.catalog.deliveries import deliveries_to
 from loomweb.trust.mirror import assess
 from loomweb.trust.models import Subscription
 
