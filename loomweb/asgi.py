@@ -7,6 +7,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
+from loomweb.chat.limits import ATTACHMENT_BYTES
 from loomweb.server.body_limit import Receive, Send, with_body_limit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "loomweb.settings")
@@ -35,5 +36,9 @@ async def no_such_socket(scope: Any, receive: Receive, send: Send) -> None:
 sockets: Any = [path(*route) for route in import_module("loomweb.chat.web.urls").SOCKETS.items()]
 sockets.append(re_path("", no_such_socket))  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
-    {"http": with_body_limit(http), "websocket": URLRouter(sockets), "lifespan": lifespan}
+    {
+        "http": with_body_limit(http, ATTACHMENT_BYTES),
+        "websocket": URLRouter(sockets),
+        "lifespan": lifespan,
+    }
 )

@@ -10,6 +10,7 @@ from loomweb.chat.web.urls import SOCKETS
 from tests.support.audit import latest_record
 from tests.support.files import lay_out, skill_files
 from tests.support.pages import Visitor
+from tests.support.uploads import picture, send_with
 
 PEOPLE = ["stranger", "outsider", "member", "approver", "auditor", "admin"]
 # "in" is the sign-in page. A POST has no fields, so whoever may use it gets its form or a 422.
@@ -169,6 +170,10 @@ ANSWERS = {
     f"PATCH {CHAT}": "401 404 403 200 404 404",
     f"POST {CHAT}/fork": "401 404 403 200 404 404",
     f"DELETE {CHAT}/queue/<int:message_id>": "401 404 403 409 404 404",
+    f"POST {CHAT}/attachments": "401 422 422 422 422 422",
+    f"GET {CHAT}/attachments/<attachment_id>": "401 404 200 200 404 404",
+    f"GET {CHAT}/pictures/<picture>": "401 404 200 200 404 404",
+    f"DELETE {CHAT}/attachments/<attachment_id>": "401 404 403 409 404 404",
     f"GET {CHAT}/mcp": "401 404 403 200 404 404",
     f"PATCH {CHAT}/mcp": "401 404 403 404 404 404",
     f"GET {CHAT}/jobs": "401 404 403 200 404 404",
@@ -252,10 +257,10 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
     project, spare = new_project("app"), new_project("spare")
     chat = approver.api("POST", "/chats", project=project)["id"]
     approver.api("PATCH", f"/chats/{chat}", shared=True)
-    approver.join(chat).turn()
     digest, skill = (
         item["digest"] for item in approver.api("GET", f"/projects/{project}/review")["items"]
     )
+    [attached] = send_with(approver, approver.join(chat), {"a.png": picture()})[0]["attachments"]
     values = {
         "project_id": project,
         "chat_id": chat,
@@ -264,6 +269,7 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
         "format": "csv",
     }
     values |= {"token_id": 999, "rule_id": 999, "secret": "unknown"}
+    values |= {"attachment_id": attached["id"], "picture": attached["picture"]}
     body = {
         "path": str(tmp_path / "app"),
         "project": project,

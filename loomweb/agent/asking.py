@@ -1,9 +1,12 @@
 """One request to the model: making it fit, and logging the reply."""
 
+import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from loomweb.agent.attachments.store import Store
+from loomweb.agent.context.attached import with_pictures
 from loomweb.agent.context.carrying import basis_of, can_be_logged, with_carried
 from loomweb.agent.context.compaction import FULL, RECENT, compact, undercount
 from loomweb.agent.context.history import request_tokens
@@ -11,7 +14,7 @@ from loomweb.agent.context.requests import (
     described as described,  # commands elsewhere import it here
 )
 from loomweb.agent.context.requests import request_for
-from loomweb.agent.events import AssistantMessage, Carried, Event, Usage
+from loomweb.agent.events import AssistantMessage, Carried, Event, Notice, Usage
 from loomweb.agent.host import Host
 from loomweb.agent.mcp.menu import Menu, menu_of
 from loomweb.agent.progress import logged_calls
@@ -20,6 +23,7 @@ from loomweb.agent.toolbox import Tools
 from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
+from loomweb.providers.demands import is_about_pictures
 from loomweb.providers.protocol import (
     Abilities,
     ContextOverflow,
@@ -31,8 +35,13 @@ from loomweb.providers.protocol import (
     Retrying,
     Text,
 )
+from loomweb.providers.transport import Refused
 
 TOO_LONG = "Send less, start again with /clear, or give the model a larger LOOMWEB_CONTEXT."
+
+
+def has_pictures(request: Request) -> bool:
+    return any(message.pictures for message in request.messages)
 
 
 @dataclass
@@ -72,12 +81,32 @@ class Asking:
             return await self.stream(request, {**tools, **self.menu.callable})
         except Outdated:
             return await self.send(await self.request(tools), tools)
+        except Refused as refusal:
+            # Or one picture would fail every later turn too.
+            if not (has_pictures(request) and is_about_pictures(refusal)):
+                raise
+            self.abilities = replace(self.abilities, sees=False)
+            await self.tell_of_blindness(refusal.words)
+            return await self.send(await self.request(tools), tools)
+
+    async def tell_of_blindness(self, servers_words: str = "") -> None:
+        told = f"{self.model.name} is sent no pictures"
+        if not any(type(e) is Notice and e.text.startswith(told) for e in self.host.events):
+            why = f"its server refused one ({servers_words})" if servers_words else "it cannot see"
+            text = f"{told}, since {why}. Choose another model with /model."
+            await self.host.emit(Notice(text=text, kind="warning"))
 
     async def request(self, tools: Tools) -> Request:
         self.instructions = await self.host.instructions()
         events, context = self.host.events, self.abilities.context
         self.menu = await menu_of(self.host.mcp if tools else None, events, context)
-        request = request_for(events, self.instructions, tools, context, self.day, self.menu)
+        files = self.host.reach.attachments
+        request = request_for(events, self.instructions, tools, context, self.day, self.menu, files)
+        if files and has_pictures(request):
+            sees = self.abilities.sees is not False
+            request = await asyncio.to_thread(with_pictures, request, Store(files), context, sees)
+            if not sees:
+                await self.tell_of_blindness()
         request = with_carried(request, events, self.recipient, self.unlogged)
         return replace(request, effort=self.host.effort)
 

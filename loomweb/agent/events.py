@@ -3,18 +3,39 @@
 They are stored and sent as they are defined here: a new field needs a default.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Answer = Literal["once", "chat", "project", "deny"]
 Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
+# These become paths, and an imported chat may say anything.
+ATTACHMENT_ID = r"[0-9a-f]{12}"
+PictureName = Annotated[str, Field(pattern=r"^([0-9a-f]{12,32}\.(png|jpeg))?$")]
+FileName = Annotated[str, Field(pattern=r"^\.*[^/\x00.][^/\x00]*$")]
 
 
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     type: str
+
+
+class Attached(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = Field(pattern=f"^{ATTACHMENT_ID}$")
+    name: FileName
+    size: int
+    kind: Literal["picture", "text", "pdf"] = "text"
+    remark: str = ""  # a picture's size, a PDF's pages
+    picture: PictureName = ""
+    text: str = ""  # of a long one, its start and its end
+    length: int = 0  # of the whole text
+
+    @property
+    def text_file(self) -> str:
+        return f"{self.name}.txt" if self.kind == "pdf" else self.name
 
 
 class UserMessage(Event):
@@ -25,6 +46,7 @@ class UserMessage(Event):
     expanded: str = ""  # what the model gets in place of `text`
     digests: tuple[str, ...] = ()  # the project's items whose text this event carries
     retry: bool = False  # it asks again for the last turn, which did not finish
+    attachments: tuple[Attached, ...] = ()
 
 
 class AssistantMessage(Event):
@@ -102,6 +124,7 @@ class ToolResult(Event):
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
     reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
     refused: tuple[str, ...] = ()  # by the proxy
+    picture: PictureName = ""  # that it shows the model, among the chat's attachments
 
 
 class ScopedNotes(Event):

@@ -27,6 +27,7 @@ class Output(BaseModel):
     seen: dict[str, str] = {}  # by path, a hash of each file as the model now knows it
     reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
     refused: tuple[str, ...] = ()  # by the proxy
+    picture: str = ""  # as `Store.keep_picture` names it
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a person can do to a chat. Each function checks that they may."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, count
 from pathlib import Path
@@ -17,14 +17,14 @@ from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooFast
 from loomweb.base.paths import require_directory, typed_path
 from loomweb.base.text import storable
-from loomweb.chat import checkouts, limits, model_choice, queries
+from loomweb.chat import bundles, checkouts, limits, model_choice, queries
 from loomweb.chat.access import chat_for
 from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
 from loomweb.chat.delivery.news import Changed
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
-from loomweb.chat.turns import dispatch, permission, snapshots, states, transitions
+from loomweb.chat.turns import attached, dispatch, permission, snapshots, states, transitions
 from loomweb.chat.turns.jobs import keeping, records
 from loomweb.chat.turns.mcp import runs
 from loomweb.chat.turns.scratch import scratch_of
@@ -155,23 +155,27 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
         bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
     archive.remove(chat_id)
     remove_scratch(scratch_of(chat_id))
+    remove_scratch(attached.store_of(chat_id).folder)
     snapshots.free_unused(chat.project_id)
 
 
-def send(user: User, chat_id: UUID, text: str, key: str = "") -> None:
+def send(
+    user: User, chat_id: UUID, text: str, key: str = "", attachments: Sequence[str] = ()
+) -> None:
     text = storable(text)
-    if not text.strip():
+    if not (text.strip() or attachments):
         raise BadInput("The message is empty.")
     limits.check_message(text)
     limits.count_send(user.pk)
     chat_for(user, chat_id, write=True)
+    ids = attached.checked(chat_id, text, attachments)
     with log.lock_chat(chat_id) as chat:
         queued = [message.key for message in queries.queue_of(chat_id)]
         if key and (key in queued or queries.entries_with_key(chat_id, key)):
             return
         if len(queued) >= limits.QUEUED_MESSAGES:
             raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
-        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key)])
+        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key, attachments=ids)])
         if chat.state != TurnState.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
     transaction.on_commit(lambda: dispatch.start_turns(chat_id))
@@ -231,7 +235,13 @@ def answer(user: User, chat_id: UUID, call: str, answer: Answer, note: str = "")
         transitions.log_answer(chat, request, PermissionAnswer(call=call, answer=answer, note=note))
 
 
-def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") -> Chat:
+def fork(
+    user: User,
+    chat_id: UUID,
+    through: int | None = None,
+    text: str = "",
+    attachments: Sequence[str] = (),
+) -> Chat:
     """Copies the log up to `through`. Approvals, grants and auto mode stay with the first chat."""
     source = chat_for(user, chat_id, write=True)
     if through is None:
@@ -254,8 +264,9 @@ def fork(user: User, chat_id: UUID, through: int | None = None, text: str = "") 
         events = [logged for logged in log.all_after(chat_id) if logged.seq <= through]
         save_with_log(copy, events)
         transaction.on_commit(lambda: snapshots.hand_on(source, copy, events))
-        if text:
-            send(user, copy.id, text)
+        attached.hand_on(chat_id, copy.id, bundles.paths_of_log(events), attachments)
+        if text or attachments:
+            send(user, copy.id, text, attachments=attachments)
     return copy
 
 

@@ -87,9 +87,9 @@ async def show_context(turn: Turn, argument: str) -> list[Event]:
         abilities = ASSUMED
         lines.append(f"The context's size is assumed. {error}")
     tools = turn.host.tools if abilities.tools else {}
-    events, context = turn.host.events, abilities.context
+    events, context, files = turn.host.events, abilities.context, turn.host.reach.attachments
     menu = await menu_of(turn.host.mcp if tools else None, events, context)
-    return output(*lines, described(events, instructions, tools, context, menu))
+    return output(*lines, described(events, instructions, tools, context, menu, files))
 
 
 @command(RETRY, "try again a turn that did not finish")

@@ -107,6 +107,7 @@ class QueuedMessage(models.Model):
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="queue")
     text = models.TextField()
     key = models.CharField(max_length=64, blank=True)  # the client's, so that it may safely resend
+    attachments = models.JSONField(default=list, db_default=[])  # their ids
 
     class Meta:
         ordering = ["id"]

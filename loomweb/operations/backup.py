@@ -1,6 +1,7 @@
 """A backup is a zip file that restores into SQLite or PostgreSQL alike.
 
-It holds each table's rows as JSON lines, the migrations that shaped them, and the secret keys.
+It holds each table's rows as JSON lines, the migrations that shaped them, the secret keys and
+the attachments.
 """
 
 import base64
@@ -9,7 +10,7 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from django.db.migrations.executor import MigrationExecutor
 from loomweb import __version__
 from loomweb.audit.keys import FILE_NAME, current_key
 from loomweb.base.errors import BadInput
+from loomweb.chat.turns.attached import FOLDER as ATTACHMENTS
 from loomweb.trust import lock_keys
 
 FORMAT = 1
@@ -83,10 +85,19 @@ def write_backup(target: Path) -> None:
                     ) as file:
                         for row in rows_of(table):
                             file.write(json.dumps(row, default=plain).encode() + b"\n")
+            write_attachments(backup)
         draft.flush()
         os.fsync(draft.fileno())
         target.touch(exist_ok=False)  # never replace a file that has appeared meanwhile
         os.replace(draft.name, target)
+
+
+def write_attachments(backup: zipfile.ZipFile) -> None:
+    """After the tables, so that it holds each file that an event in them refers to."""
+    for folder, _, names in os.walk(settings.DATA / ATTACHMENTS):
+        for path in (Path(folder, name) for name in names):
+            with suppress(FileNotFoundError):  # its chat was deleted meanwhile
+                backup.write(path, path.relative_to(settings.DATA), compresslevel=1)
 
 
 def rows_of(table: Table) -> Iterator[dict[str, Any]]:
@@ -131,6 +142,8 @@ def load(backup: zipfile.ZipFile, about: dict[str, Any]) -> None:
                     table._base_manager.bulk_create(batch)
         for statement in connection.ops.sequence_reset_sql(no_style(), restored):
             cursor.execute(statement)
+        attached = [name for name in backup.namelist() if name.startswith(f"{ATTACHMENTS}/")]
+        backup.extractall(settings.DATA, attached)
 
 
 def row_from(values: dict[str, Any], table: Table) -> models.Model:

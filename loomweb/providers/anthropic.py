@@ -12,10 +12,12 @@ from loomweb.providers.credentials import Credentials, server_credentials
 from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.openai import check_listed
 from loomweb.providers.protocol import (
+    PICTURE_TOKENS,
     Abilities,
     Call,
     Message,
     Part,
+    Picture,
     Reasoning,
     Request,
     Text,
@@ -23,6 +25,7 @@ from loomweb.providers.protocol import (
 from loomweb.providers.remembered import Remembered
 from loomweb.providers.replies import Busy, EventReader, call_from, count, typed
 from loomweb.providers.shaping import Fields, call_slot, in_order, text_slot
+from loomweb.providers.sight import known_to_see
 from loomweb.providers.transport import Endpoint, Refused
 
 HOSTED = "https://api.anthropic.com"
@@ -79,7 +82,7 @@ class Anthropic:
         url = self.endpoint.url
         context = self.context or length or await tabled_context(self.model, url) or UNKNOWN_CONTEXT
         self.window = length
-        return Abilities(context, server=url)
+        return Abilities(context, server=url, sees=known_to_see(self.model))
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         context = (await self.abilities()).context
@@ -101,7 +104,9 @@ class Anthropic:
                 for t in request.tools
             ]
         # Some models refuse a request whose input and longest reply together pass the context.
-        room = max(context - len(json.dumps(body)) // 3, context // 5)
+        encoded = sum(len(p.content) * 4 // 3 for m in request.messages for p in m.pictures)
+        pictures = sum(len(message.pictures) for message in request.messages) * PICTURE_TOKENS
+        room = max(context - (len(json.dumps(body)) - encoded) // 3 - pictures, context // 5)
         longest = min(SHORT_REPLY if SHORT_REPLIES in met else self.longest_reply, room)
         body |= {"max_tokens": longest, **thinking(request.effort, longest, met)}
         return Plan("/v1/messages", body, Reader)
@@ -134,9 +139,16 @@ def wire(messages: Sequence[Message]) -> list[dict[str, Any]]:
 
 
 def blocks_of(message: Message) -> list[Block]:
+    images = list(map(image_block, message.pictures))
     if message.answers:
-        return [{"type": "tool_result", "tool_use_id": message.answers.id, "content": message.text}]
-    return [block_for(piece, fields) for piece, fields in in_order(message)]
+        content = [{"type": "text", "text": message.text}, *images] if images else message.text
+        return [{"type": "tool_result", "tool_use_id": message.answers.id, "content": content}]
+    return [*images, *(block_for(piece, fields) for piece, fields in in_order(message))]
+
+
+def image_block(picture: Picture) -> Block:
+    source = {"type": "base64", "media_type": picture.media_type, "data": picture.base64}
+    return {"type": "image", "source": source}
 
 
 def block_for(piece: str | Call | None, fields: Fields) -> Block:

@@ -60,6 +60,9 @@ def wire(messages: Sequence[Message], met: set[Demand]) -> list[dict[str, Any]]:
     rows, ids = [], dict[str, str]()
     for message in alternating(messages):
         row: dict[str, Any] = {"role": message.role, "content": message.text}
+        if message.pictures:
+            parts = [{"type": "image_url", "image_url": {"url": p.url}} for p in message.pictures]
+            row["content"] = [*parts, {"type": "text", "text": message.text}]
         if message.role == "assistant":
             row |= reply_fields(message, met)
             ids = {

@@ -13,6 +13,11 @@ from loomweb.providers.transport import Endpoint, Refused
 
 ABOUT_THE_REQUEST = (400, 404, 422)
 ABOUT_EFFORT = re.compile("effort|think|reasoning", re.I)
+ABOUT_PICTURES = re.compile("image|vision|multi-?modal|content.{0,30}must be a string", re.I)
+
+
+def is_about_pictures(refusal: Refused) -> bool:
+    return refusal.status in ABOUT_THE_REQUEST and bool(ABOUT_PICTURES.search(refusal.words))
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ class Embedded:
     async def abilities(self, fresh: bool = False) -> Abilities:
         with self.in_use():
             abilities = await (await asyncio.to_thread(self.server)).abilities(fresh)
-        return replace(abilities, server="")  # each start has another port, but the same model
+        # Each start has another port, but the same model. No projector for pictures is loaded.
+        return replace(abilities, server="", sees=False)
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         with self.in_use():

@@ -110,7 +110,8 @@ class Ollama:
         context = self.context or (int(own[1]) if own else usual if length else UNKNOWN_CONTEXT)
         can = capabilities if isinstance(capabilities, list) else ["tools"]
         self.thinks = "thinking" in can
-        return Abilities(min(context, length or context), "tools" in can, self.endpoint.url)
+        sees = "vision" in can if isinstance(capabilities, list) else None
+        return Abilities(min(context, length or context), "tools" in can, self.endpoint.url, sees)
 
     async def stream(self, request: Request) -> AsyncGenerator[Part, None]:
         plan = partial(self.plan, (await self.abilities()).context)
@@ -142,6 +143,8 @@ def wire(message: Message) -> dict[str, object]:
     fields: dict[str, object] = {"role": message.role, "content": message.text}
     for carried in message.signed_reasoning:
         fields |= carried
+    if message.pictures:
+        fields["images"] = [picture.base64 for picture in message.pictures]
     if message.calls:
         fields["tool_calls"] = [
             {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}

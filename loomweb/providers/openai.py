@@ -17,6 +17,7 @@ from loomweb.providers.demands import Demand, Demands, Plan
 from loomweb.providers.protocol import Abilities, Message, ModelError, Part, Request
 from loomweb.providers.remembered import Remembered
 from loomweb.providers.replies import Busy, count
+from loomweb.providers.sight import known_to_see, said_to_see
 from loomweb.providers.transport import Endpoint, Refused
 
 HOSTED = "https://api.openai.com/v1"
@@ -75,6 +76,7 @@ class OpenAI:
     def __init__(self, model: str, context: int | None, server: Endpoint | None = None) -> None:
         self.name, self.model, self.context = f"openai:{model}", model, context
         self.endpoint = server or endpoint(server_credentials("openai"))
+        self.sees: bool | None = None
         self.known = Remembered(self.ask_abilities)
         self.demands = Demands(RESPONSES, *completions.DEMANDS, *responses.DEMANDS)
         if AT_OPENAI.match(self.endpoint.url):
@@ -87,6 +89,7 @@ class OpenAI:
 
     async def ask_abilities(self) -> Abilities:
         url = self.endpoint.url
+        self.sees = known_to_see(plain_name(self.model))
         length, tools = (0, True) if AT_OPENAI.match(url) else await self.reported()
         context = (
             self.context
@@ -94,7 +97,7 @@ class OpenAI:
             or await tabled_context(plain_name(self.model), url)
             or UNKNOWN_CONTEXT
         )
-        return Abilities(min(context, length or context), tools, url)
+        return Abilities(min(context, length or context), tools, url, self.sees)
 
     async def reported(self) -> tuple[int, bool]:
         """The context's size, or 0, and whether tools work."""
@@ -104,6 +107,7 @@ class OpenAI:
             props = await root.ask("/props")
             length = count(props.get("default_generation_settings", {}).get("n_ctx"))
             tools = props.get("chat_template_caps", {}).get("supports_tools") is not False
+            self.sees = said_to_see(props, self.sees)
         if not (length or self.context):
             with suppress(Refused, Busy):
                 entry = (await listed(self.endpoint)).get(plain_name(self.model), {})
@@ -111,6 +115,7 @@ class OpenAI:
                 if entry.get("owned_by") == "organization_owner":  # LM Studio
                     entry = (await listed(root, "/api/v0/models")).get(self.model, {})
                     length = count(entry.get("loaded_context_length")) or UNKNOWN_CONTEXT
+                self.sees = said_to_see(entry, self.sees)
         return length, tools
 
     def stream(self, request: Request) -> AsyncGenerator[Part, None]:

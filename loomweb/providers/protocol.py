@@ -1,10 +1,12 @@
 """What the agent and a model exchange, whatever the protocol."""
 
+from base64 import b64encode
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 EFFORTS = ("off", "low", "medium", "high")
+PICTURE_TOKENS = 1500  # an estimate
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,24 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Picture:
+    name: str  # it ends in .png or .jpeg
+    content: bytes = field(default=b"", repr=False)
+
+    @property
+    def media_type(self) -> str:
+        return f"image/{self.name.rpartition('.')[2]}"
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.content).decode()
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant", "tool"]
     text: str
@@ -23,6 +43,7 @@ class Message:
     answers: Call | None = None  # the call that a tool message is the result of
     # What the server needs back with this reply, in its order. Only its provider reads it.
     signed_reasoning: tuple[Mapping[str, Any], ...] = ()
+    pictures: tuple[Picture, ...] = ()  # a user's or a tool's
 
 
 @dataclass(frozen=True)
@@ -79,6 +100,7 @@ class Abilities:
     context: int  # tokens
     tools: bool = True
     server: str = field(default="", compare=False)  # tells apart models of the same name
+    sees: bool | None = field(default=None, compare=False)  # pictures; None if nobody says
 
 
 class ModelError(Exception):

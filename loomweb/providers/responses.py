@@ -42,6 +42,11 @@ def items_of(message: Message) -> Iterator[Fields]:
             "call_id": message.answers.id,
             "output": message.text,
         }
+    elif message.pictures:
+        shown = [
+            {"type": "input_image", "image_url": p.url, "detail": "auto"} for p in message.pictures
+        ]
+        yield {"role": "user", "content": [*shown, {"type": "input_text", "text": message.text}]}
     elif message.role == "user":
         yield {"role": "user", "content": message.text}
     else:

@@ -4,28 +4,45 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from loomweb.providers.protocol import Call, Message, Request
+from loomweb.providers.protocol import Call, Message, Picture, Request
 
 Fields = Mapping[str, Any]
 
 # Many templates refuse a user's message unless a reply in words stands before it.
 NOTED = Message("assistant", "Noted.")
 STOPPED = Message("assistant", "I stopped here.")
+LOOKING = Message("assistant", "Show me.")
+SHOWN = "[The pictures from your last tool calls. Go on with the task.]"
 
 
 def alternating(messages: Sequence[Message]) -> list[Message]:
     """Of several user's messages in a row, the last stays apart: it is the one to answer."""
     shaped: list[Message] = []
-    for message in messages:
+    for message in with_pictures_apart(messages):
         follows = shaped[-1].role if shaped and message.role == "user" else None
         if follows == "user":
             if len(shaped) > 2 and shaped[-2] is NOTED:
-                shaped[-3:] = [Message("user", f"{shaped[-3].text}\n\n{shaped[-1].text}")]
+                first, second = shaped[-3], shaped[-1]
+                text, pictures = f"{first.text}\n\n{second.text}", first.pictures + second.pictures
+                shaped[-3:] = [Message("user", text, pictures=pictures)]
             shaped.append(NOTED)
         elif follows == "tool":
             shaped.append(STOPPED)
         shaped.append(message)
     return shaped
+
+
+def with_pictures_apart(messages: Sequence[Message]) -> Iterator[Message]:
+    """Most servers take pictures only from a user, so a tool's follow the last of the results."""
+    held: tuple[Picture, ...] = ()
+    for index, message in enumerate(messages, 1):
+        if message.role == "tool" and message.pictures:
+            held += message.pictures
+            message = replace(message, pictures=())
+        yield message
+        if held and (index == len(messages) or messages[index].role != "tool"):
+            yield from (LOOKING, Message("user", SHOWN, pictures=held))
+            held = ()
 
 
 def without_carried(request: Request) -> Request:

@@ -73,8 +73,9 @@ def mounts_for(workspace: Workspace) -> list[tuple[Path, Access]]:
     for skill in own:
         if access_to(skill.directory, mounts) == Access.HIDDEN:
             mounts[skill.directory] = Access.READ
-    if shelf := workspace.instructions.shelf:
-        mounts[shelf] = Access.READ
+    mounts |= dict.fromkeys(
+        filter(None, [workspace.instructions.shelf, reach.attachments]), Access.READ
+    )
     return in_order(mounts)
 
 

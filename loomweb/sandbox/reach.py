@@ -11,9 +11,11 @@ from loomweb.sandbox.limits import Limits
 class Prefixes:
     """Folders to test many paths against, in any letter case and Unicode form."""
 
-    def __init__(self, folders: tuple[Path, ...], except_for: Path | None = None) -> None:
+    def __init__(
+        self, folders: tuple[Path, ...], except_for: Path | None = None, and_for: Path | None = None
+    ) -> None:
         self.prefixes = tuple(composed(f"{folder}/").casefold() for folder in folders)
-        self.exceptions = (f"{except_for}/",) if except_for else ()
+        self.exceptions = tuple(f"{folder}/" for folder in (except_for, and_for) if folder)
 
     def cover(self, path: Path | str) -> bool:
         is_inside = composed(f"{path}/").casefold().startswith(self.prefixes)
@@ -57,6 +59,7 @@ class Reach:
     hosts: tuple[str, ...] = ()  # allowed for the project or for this chat
     # Reads them again, since the list may change while a command runs.
     hosts_now: Callable[[], Awaitable[tuple[str, ...]]] | None = field(default=None, compare=False)
+    attachments: Path | None = None  # the files sent in the chat: readable, never writable
 
     @property
     def top(self) -> Path:
@@ -65,4 +68,4 @@ class Reach:
 
     @property
     def out_of_reach(self) -> Prefixes:
-        return Prefixes(self.private, except_for=self.checkout)
+        return Prefixes(self.private, except_for=self.checkout, and_for=self.attachments)

@@ -89,7 +89,8 @@ class Workspace:
     @property
     def readable_folders(self) -> tuple[Path, ...]:
         reach = self.reach
-        return (reach.checkout or reach.repository or self.root, *reach.added)
+        top = reach.checkout or reach.repository or self.root
+        return (top, *reach.added, *filter(None, [reach.attachments]))
 
     @cached_property
     def sources(self) -> Prefixes:

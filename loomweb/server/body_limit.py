@@ -6,17 +6,20 @@ from typing import Any
 
 from django.conf import settings
 
+MULTIPART_BYTES = 64 * 1024  # around a file
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Any, Receive, Send], Awaitable[None]]
 
 
-def with_body_limit(application: Application) -> Application:
-    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+def with_body_limit(application: Application, uploads: int = 0) -> Application:
+    """`uploads` is the limit of an attachment."""
 
     async def limited(scope: Any, receive: Receive, send: Send) -> None:
-        size = 0
+        size, limit = 0, settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if uploads and scope["path"].endswith("/attachments"):
+            limit = uploads + MULTIPART_BYTES
 
         async def counted() -> Message:
             nonlocal size

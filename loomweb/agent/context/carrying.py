@@ -25,7 +25,8 @@ class Prefix:
 
     def add(self, message: Message) -> None:
         calls = [(call.id, call.name, call.arguments) for call in message.calls]
-        self.take(message.role, message.text, calls, bool(message.signed_reasoning))
+        pictures = (picture.name for picture in message.pictures)
+        self.take(message.role, message.text, calls, bool(message.signed_reasoning), *pictures)
 
 
 def basis_of(request: Request, recipient: str) -> str:

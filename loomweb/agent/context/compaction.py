@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import aclosing
 
+from loomweb.agent.context.attached import with_attachments
 from loomweb.agent.context.history import (
     message_tokens,
     messages_from,
@@ -53,7 +54,9 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     """
     instructions = await host.instructions()
     events, approved = without_skills(host.events, instructions.silenced), instructions.approved
-    context = int((await model.abilities()).context / undercount(events))
+    window = (await model.abilities()).context
+    events = with_attachments(events, host.reach.attachments, window)
+    context = int(window / undercount(events))
     earlier = standing_summary(events, approved)
     start = earlier.covers if earlier else 0
     covers = len(events) if recent is None else boundary(events, start, approved, context * recent)

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 from datetime import date
+from pathlib import Path
 
+from loomweb.agent.context.attached import with_attachments
 from loomweb.agent.context.history import message_tokens, messages_from, request_tokens
 from loomweb.agent.context.switching_off import without_skills
 from loomweb.agent.events import Event
@@ -25,8 +27,9 @@ def request_for(
     context: int,
     day: date | None = None,
     menu: Menu = NO_SERVERS,
+    attachments: Path | None = None,
 ) -> Request:
-    events = without_skills(events, instructions.silenced)
+    events = with_attachments(without_skills(events, instructions.silenced), attachments, context)
     messages = messages_from(events, instructions.approved)
     schemas = tuple(tool.schema for tool in (*tools.values(), *menu.shown.values()))
     system = "\n\n".join(filter(None, [system_prompt(instructions, context, day), menu.notes]))
@@ -39,9 +42,10 @@ def described(
     tools: Tools,
     context: int,
     menu: Menu = NO_SERVERS,
+    attachments: Path | None = None,
 ) -> str:
     """All that the next request will hold, part by part."""
-    request = request_for(events, instructions, tools, context, menu=menu)
+    request = request_for(events, instructions, tools, context, menu=menu, attachments=attachments)
     parts = [
         (f"system: {name}", text) for name, text in prompt_parts(instructions, context).items()
     ]

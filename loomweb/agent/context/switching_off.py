@@ -21,7 +21,7 @@ def without_skills(events: Sequence[Event], switched_off: frozenset[str]) -> Seq
             event = event.model_copy(update={"expanded": "\n\n".join([SWITCHED_OFF, *own_words])})
         elif type(event) is ToolResult and (names := switched_off & {event.skill, *event.quotes}):
             sent_earlier |= names
-            event = event.model_copy(update={"text": SWITCHED_OFF})
+            event = event.model_copy(update={"text": SWITCHED_OFF, "picture": ""})
         elif type(event) is Summary and not sent_earlier.issubset(event.left_out):
             event = NOTHING  # it may retell the skill, so the history that it covers comes back
         kept.append(event)

@@ -1,9 +1,12 @@
 from pydantic import Field
 
+from loomweb.agent.attachments.pictures import scaled
+from loomweb.agent.attachments.store import Store
 from loomweb.agent.files.splicing import encoding_note
 from loomweb.agent.tool import Input, Output, Tool
+from loomweb.base.errors import Refusal
 from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
-from loomweb.sandbox.workspace import ToolError, Workspace, fingerprint
+from loomweb.sandbox.workspace import Served, ToolError, Workspace, fingerprint
 
 USUAL_LINES = 2000
 
@@ -18,7 +21,7 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
     served = workspace.read(arguments.path)
     content = served.file.content
     if is_binary(content):
-        raise ToolError(f"{arguments.path} is a binary file of {len(content):,} bytes")
+        return shown_picture(arguments.path, served, workspace)
     encoding, first = encoding_of(content), arguments.offset or 1
     lines = lines_of(with_plain_line_ends(encoding.decode(content)))
     if first > max(len(lines), 1):
@@ -41,6 +44,18 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
     return Output(text=text, digests=served.digests, quotes=served.skills, seen={key: known})
 
 
+def shown_picture(path: str, served: Served, workspace: Workspace) -> Output:
+    content, files = served.file.content, workspace.reach.attachments
+    try:
+        picture = scaled(content, path)
+    except Refusal as refusal:
+        raise ToolError(str(refusal)) from refusal
+    if not (picture and files):
+        raise ToolError(f"{path} is a binary file of {len(content):,} bytes")
+    text, name = f"{path} is a picture, {picture.remark}.", Store(files).keep_picture(picture)
+    return Output(text=text, picture=name, digests=served.digests, quotes=served.skills)
+
+
 def now_known(known: str | None, current: str, first: int, last: int, total: int) -> str:
     """A change may be anywhere, so a changed file is known again only once all of it is read.
 
@@ -55,4 +70,6 @@ def now_known(known: str | None, current: str, first: int, last: int, total: int
     return current if read >= total else f"{current}:{read}"
 
 
-READ_FILE = Tool("read_file", "Read a text file, or a range of it.", ReadFile, read_file, safe=True)
+READ_FILE = Tool(
+    "read_file", "Read a text file, a range of it, or a picture.", ReadFile, read_file, safe=True
+)

@@ -23,6 +23,8 @@ def paragraphs(event: events.Event) -> Iterator[str]:
     match event:
         case events.UserMessage():
             yield from ("## User", contained(event.text))
+            for about in event.attachments:
+                yield f"> Attached: {inline(about.name)} (files/{about.id})"
         case events.AssistantMessage() if event.text:
             yield from ("## Loom", contained(event.text))
         case events.Notice(kind="output" | "private"):

@@ -68,7 +68,8 @@ def events_for(
     if command.name.lower() == RETRY and (failed := unfinished(earlier)):
         # From its typed text, so that a skill passes the gate again.
         message, _ = events_for(failed.text, instructions)
-        return message.model_copy(update={"retry": not message.command}), []
+        again = {} if message.command else {"retry": True, "attachments": failed.attachments}
+        return message.model_copy(update=again), []
     if (skill := skill_for(command, instructions)) is None:
         return UserMessage(text=text, command=True), []
     expanded = skill_message(skill, command.argument, instructions.root)
@@ -82,7 +83,7 @@ def events_for(
 
 
 def title_from(message: UserMessage) -> str:
-    text = one_line(message.text[:1000])
+    text = one_line(message.text[:1000]) or ", ".join(each.name for each in message.attachments)
     if message.skill:
         text = text.removeprefix(SKILL).removeprefix("/")
     return shortened(text, TITLE_LENGTH)

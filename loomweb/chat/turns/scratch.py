@@ -1,7 +1,8 @@
-"""A chat's home and /tmp go with it, and a person's package caches with their membership."""
+"""A chat's home, /tmp and attachments go with it, and package caches with a membership."""
 
 import asyncio
 import logging
+import time
 from pathlib import Path
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from django.conf import settings
 from django.db import Error
 
 from loomweb.chat.models import Chat
+from loomweb.chat.turns import attached
 from loomweb.sandbox.removing import remove_scratch
 from loomweb.server.database import in_database
 from loomweb.trust.models import Membership
@@ -31,11 +33,19 @@ def mcp_caches_of(project_id: int, user_id: int) -> Path:
     return caches_of(project_id, user_id).with_suffix(".mcp")
 
 
+def is_new(folder: Path) -> bool:
+    return folder.stat().st_mtime > time.time() - CLEARING_SECONDS
+
+
 def leftovers() -> set[Path]:
     # The disk is read first, so that a folder made meanwhile is not taken for a leftover.
-    found = {*Path(settings.DATA).glob("scratch/*"), *Path(settings.DATA).glob("package-caches/*")}
+    places = ("scratch", "package-caches", attached.FOLDER)
+    found = {folder for place in places for folder in Path(settings.DATA, place).glob("*")}
+    # A fork's attachments are there a moment before the fork is.
+    found -= {f for f in found if f.parent.name == attached.FOLDER and is_new(f)}
     if found:
-        found -= set(map(scratch_of, Chat.objects.values_list("id", flat=True)))
+        for chat_id in Chat.objects.values_list("id", flat=True):
+            found -= {scratch_of(chat_id), attached.store_of(chat_id).folder}
         for ids in Membership.objects.values_list("project", "user"):
             found -= {caches_of(*ids), mcp_caches_of(*ids)}
     return found
@@ -47,6 +57,7 @@ async def keep_clearing() -> None:
         try:
             for folder in await in_database(leftovers):
                 await asyncio.to_thread(remove_scratch, folder)
+            await in_database(attached.clear_unsent)
         except (Error, OSError):
             logger.exception("the folders of deleted chats could not be removed")
         await asyncio.sleep(CLEARING_SECONDS)

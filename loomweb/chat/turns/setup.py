@@ -14,6 +14,7 @@ from loomweb.base.paths import real
 from loomweb.chat import queries
 from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
+from loomweb.chat.turns.attached import store_of
 from loomweb.chat.turns.permission import hosts_of
 from loomweb.chat.turns.scratch import caches_of, scratch_of
 from loomweb.instructions.approved import Instructions
@@ -80,6 +81,7 @@ def reach_of(chat: Chat) -> Reach:
         unsandboxed=settings.ALLOW_UNSANDBOXED or not settings.TEAM_SERVER,
         checkout=chat.checkout.top if chat.checkout else None,
         repository=None if repository == chat.root else repository,
+        attachments=store_of(chat.id).files,
     )
 
 

@@ -31,7 +31,8 @@ from loomweb.chat.eventlog import archive, log
 from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.models import Chat, QueuedMessage
 from loomweb.chat.turns import audited, states
-from loomweb.chat.turns.messages import events_for, title_from
+from loomweb.chat.turns.attached import message_with
+from loomweb.chat.turns.messages import title_from
 from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.instructions.approved import Instructions
@@ -73,7 +74,9 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
         instructions, model = instructions_for(chat), model_choice.name_for(chat)
         earlier = cached_log(chat_id)
         message, notices = (
-            events_for(queued.text, instructions, earlier.events) if queued else (None, [])
+            message_with(chat_id, queued.text, queued.attachments, instructions, earlier.events)
+            if queued
+            else (None, [])
         )
         with log.lock_chat(chat_id) as locked:
             if (locked.runner, locked.last_seq) != ("", chat.last_seq):

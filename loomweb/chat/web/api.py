@@ -1,18 +1,19 @@
 """Chats over JSON. Messages are sent on the websocket."""
 
 import heapq
+from tempfile import TemporaryFile
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Field, Router, Schema, Status
 
 from loomweb.accounts.credentials import person
 from loomweb.agent.files.listing import files_under
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable, tokens
-from loomweb.chat import actions
+from loomweb.chat import actions, bundles
 from loomweb.chat.access import chat_for, chats_of, shared_with
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.eventlog.transcript import as_markdown
@@ -60,6 +61,7 @@ class ChangeIn(Schema):
 class ForkIn(Schema):
     through: int | None = Field(None, description="the last event to copy; by default, all")
     text: str = Field("", description="a message to send in the copy")
+    attachments: list[str] = Field([], description="of that message, from the first chat")
 
 
 class SkillPreview(Schema):
@@ -116,7 +118,7 @@ def delete_chat(request: HttpRequest, chat_id: str, discard: bool = False) -> St
 
 @router.post("/chats/{chat_id}/fork", response=ChatDetail)
 def fork_chat(request: HttpRequest, chat_id: str, body: ForkIn) -> ChatDetail:
-    return detail_of(actions.fork(person(request), own(request, chat_id), body.through, body.text))
+    return detail_of(actions.fork(person(request), own(request, chat_id), **body.model_dump()))
 
 
 @router.delete("/chats/{chat_id}/queue/{int:message_id}", response={204: None})
@@ -176,9 +178,14 @@ def complete_file(request: HttpRequest, chat_id: str, part: str = "") -> list[st
 
 @router.get("/chats/{chat_id}/export", response=str)
 def export_chat(
-    request: HttpRequest, chat_id: str, format: Literal["md", "jsonl"] = "md"
-) -> HttpResponse:
-    chat = chat_for(person(request), chat_id, write=format == "jsonl")
+    request: HttpRequest, chat_id: str, format: Literal["md", "jsonl", "zip"] = "md"
+) -> HttpResponseBase:
+    """`zip` has both other formats, and the attachments."""
+    chat = chat_for(person(request), chat_id, write=format != "md")
+    if format == "zip":
+        bundles.write_bundle(chat, file := TemporaryFile())  # noqa: SIM115 (the response closes it)
+        file.seek(0)
+        return FileResponse(file, as_attachment=True, filename=f"{chat.id}.zip")
     if format == "md":
         text = as_markdown(chat.title, as_seen_by(request, chat, list(log.all_after(chat.id))))
     else:

@@ -6,8 +6,10 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from loomweb.agent.events import Attached
 from loomweb.chat import model_choice, queries
-from loomweb.chat.models import Chat, Mode, TurnState
+from loomweb.chat.models import Chat, Mode, QueuedMessage, TurnState
+from loomweb.chat.turns.attached import described
 from loomweb.chat.turns.messages import usual_spelling
 from loomweb.chat.turns.permission import allows_auto, grants_shown, mode_of
 from loomweb.chat.turns.states import shown_state
@@ -28,6 +30,7 @@ class ChatLine(BaseModel):
 class Queued(BaseModel):
     id: int
     text: str
+    attachments: list[Attached] = []  # without their text
 
 
 class ChatDetail(ChatLine):
@@ -88,6 +91,12 @@ def line_of(chat: Chat) -> ChatLine:
     )
 
 
+def queued_from(message: QueuedMessage) -> Queued:
+    attached = described(message.chat_id, message.attachments)
+    bare = [about.model_copy(update={"text": ""}) for about in attached]
+    return Queued(id=message.pk, text=message.text, attachments=bare)
+
+
 def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     plain = ("shared", "read_only", "switched_off", "added_dirs", "asking", "last_seq")
     queue = queries.queue_of(chat.id) if is_author else []
@@ -103,7 +112,7 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
         allows_auto=allows_auto(chat.project),
         effort=chat.effort,
         model=model_choice.name_for(chat),
-        queue=[Queued(id=message.pk, text=message.text) for message in queue],
+        queue=list(map(queued_from, queue)),
         others_running=others,
         last_job=chat.last_job,
         running_jobs=chat.last_job and chat.jobs.filter(running=True).count(),

@@ -55,8 +55,8 @@ OUTCOMES = {
 }
 
 
-def presented(batch: Sequence[Logged]) -> list[dict[str, Any]]:
-    return [shown(json.loads(logged.frame)) for logged in batch]
+def presented(batch: Sequence[Logged], chat_id: UUID | None = None) -> list[dict[str, Any]]:
+    return [shown(json.loads(logged.frame) | {"chat_id": chat_id}) for logged in batch]
 
 
 def shown(event: dict[str, Any]) -> dict[str, Any]:

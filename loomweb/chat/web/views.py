@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from loomweb.accounts.credentials import person
-from loomweb.chat import actions, model_choice
+from loomweb.chat import actions, limits, model_choice
 from loomweb.chat.access import chat_for, chats_of, shared_with
 from loomweb.chat.eventlog import log
 from loomweb.chat.global_folders import on_offer
@@ -52,7 +52,7 @@ def new_chat(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def page_of(chat: Chat, before: int, is_author: bool) -> list[dict[str, object]]:
     page = page_before(chat.id, before)
-    return presented(page if is_author else [logged.for_reader() for logged in page])
+    return presented(page if is_author else [logged.for_reader() for logged in page], chat.id)
 
 
 @never_cache
@@ -77,6 +77,7 @@ def chat_page(request: HttpRequest, chat_id: UUID) -> HttpResponse:
         "is_author": is_author,
         "is_approver": is_approver,
         "start": start,
+        "limits": {"attachments": limits.ATTACHMENTS, "mib": limits.ATTACHMENT_BYTES >> 20},
         "efforts": EFFORTS,
         "offered_folders": on_offer(user),
     }

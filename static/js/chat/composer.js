@@ -8,11 +8,13 @@ import { afterAPause, isComposing, Suggestions } from "../suggestions.js";
 import { draft, keepDraft } from "./drafts.js";
 import { post } from "./outbox.js";
 import { toTheEnd } from "./scrolling.js";
-import { chat, fork, isGone, showError } from "./store.js";
+import { chat, fork, isGone, showError, update } from "./store.js";
 
 const LONGEST_BYTES = 256 * 1024;
 const field = byId("message");
 let enterElsewhereAt = 0;
+let uploads = null;
+let isWaiting = false;
 
 const joined = (...texts) => texts.filter(Boolean).join("\n\n");
 /** As the server reads it: a first word with a second slash is a path. */
@@ -21,7 +23,7 @@ const isKnown = (command) => commands().some((each) => answersTo(each, command))
 const answersTo = ({ name, spellings = [name] }, command) => spellings.includes(command);
 
 /** False if it was not sent. Messages with the same `key` run once. */
-export function send(text, key) {
+export function send(text, key, files) {
   if (isGone()) return false;
   if (new Blob([text]).size > LONGEST_BYTES) {
     showError("A message may hold 256 KiB. Save the text in the project, and ask loom to read the file.");
@@ -31,7 +33,7 @@ export function send(text, key) {
   const resuming = text.match(/^\s*\/resume(?:\s+(.*))?$/is);
   if (resuming) openPalette({ text: resuming[1]?.trim(), onlyChats: true });
   else if (text.trim() === "/fork") fork();
-  else post(text, key);
+  else post(text, key, files);
   toTheEnd();
   return true;
 }
@@ -54,11 +56,32 @@ function showDraft(changes) {
   keepDraft(changes);
   byId("editing").hidden = !draft.editing;
   setText(draft.editing ? draft.edits[draft.editing] : draft.text);
+  if (draft.files.length) import("./attachments.js");
+  update("files", draft.files);
 }
 
-/** For text that did not reach the model. */
-export function giveBack(text) {
-  if (text) showDraft({ editing: null, text: joined(text, draft.text) });
+/** For a message that did not reach the model. */
+export function giveBack({ text, files = [] } = {}) {
+  if (text || files.length) showDraft({ editing: null, text: joined(text, draft.text), files: [...files, ...draft.files] });
+}
+
+function attach([...files]) {
+  const added = import("./attachments.js").then(({ add }) => add(files));
+  const all = Promise.all([uploads ?? true, added]).then((results) => {
+    if (uploads === all) uploads = null;
+    return results.every(Boolean);
+  });
+  uploads = all;
+  field.focus();
+}
+
+/** Enter just after a paste means the picture too. */
+async function submitOnceUploaded() {
+  if (isWaiting) return;
+  isWaiting = true;
+  const isWhole = await uploads;
+  isWaiting = false;
+  if (isWhole) submit();
 }
 
 /** An edit that was left goes on where it was. */
@@ -70,15 +93,20 @@ export function edit(seq, text) {
 const stopEditing = () => showDraft({ editing: null });
 
 async function resend(seq) {
-  if (await fork({ through: seq - 1, text: field.value })) showDraft({ editing: null, edits: { ...draft.edits, [seq]: undefined } });
+  const old = document.querySelector(`[data-seq="${seq}"] .attached`)?.dataset.ids.match(/\w+/g) ?? [];
+  const attachments = [...old, ...draft.files.map(({ id }) => id)];
+  if (await fork({ through: seq - 1, text: field.value, attachments })) showDraft({ editing: null, files: [], edits: { ...draft.edits, [seq]: undefined } });
 }
 
 export function submit() {
-  if (!field.value.trim()) return field.focus();
+  if (uploads) return submitOnceUploaded();
+  if (!field.value.trim() && !draft.files.length) return field.focus();
   suggestions.close();
   if (draft.editing) return resend(draft.editing);
   const command = commandIn(field.value);
-  if (!send(field.value)) return;
+  const isForTheModel = !command || (isKnown(command) && !chat.commands.some(({ name }) => name === command));
+  if (!send(field.value, undefined, isForTheModel ? draft.files : [])) return;
+  if (isForTheModel) showDraft({ files: [] });
   // The server answers an unknown command with a notice, and its text stays here to be put right.
   if (!command || isKnown(command)) setText("");
   else if (!command.startsWith("/skill:")) showError("To send this as a message, put a word before the slash.");
@@ -147,6 +175,26 @@ byId("editing").querySelector("button").onclick = stopEditing;
 showDraft({ text: joined(draft.text, field.value) });
 
 if (chat.isAuthor) {
+  byId("attach").onclick = () => byId("picker").click();
+  byId("picker").onchange = ({ target }) => {
+    attach(target.files);
+    target.value = "";
+  };
+  field.onpaste = (event) => {
+    const { files, types } = event.clipboardData;
+    // Office programs copy a picture of the text along with it.
+    if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
+    event.preventDefault();
+    attach(files);
+  };
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      field.closest(".talk").classList.toggle("dropping", type === "dragover");
+      if (type === "drop") attach(event.dataTransfer.files);
+    });
+  }
   addToPalette(() =>
     commands().map(({ name, hint, description }) => ({
       label: name,

@@ -16,5 +16,5 @@ watch("connection", (connection) => {
   notice.querySelector("p").textContent = REASONS[connection] ?? "";
   for (const link of notice.querySelectorAll("a")) link.hidden = link.dataset.when !== connection;
   byId("send").disabled = isGone();
-  if (isGone()) giveBack(chat.unsent.map(({ key }) => settle(key)).join("\n\n"));
+  if (isGone()) for (const { key } of chat.unsent.toReversed()) giveBack(settle(key));
 });

@@ -5,9 +5,9 @@ import { chat } from "./store.js";
 const KEY = `draft:${chat.id}`;
 
 /** `editing` is the seq of a message, `edits` has new texts by seq, and `note` is a denial's {call, text}. */
-export const draft = { text: "", editing: null, edits: {}, note: null, ...savedInTab.get(KEY) };
+export const draft = { text: "", files: [], editing: null, edits: {}, note: null, ...savedInTab.get(KEY) };
 
-const isBlank = () => !(draft.text || draft.editing || draft.note);
+const isBlank = () => !(draft.text || draft.files.length || draft.editing || draft.note);
 
 /** Version 1 saved a single text. */
 const leftBehind = () => [saved.get(KEY) ?? []].flat().map((left) => (typeof left === "string" ? { text: left } : left));

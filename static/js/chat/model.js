@@ -1,12 +1,13 @@
 // Names the chat's model, and says before a message is typed that it is not ready.
 import { api } from "../api.js";
 import { byId, coded } from "../dom.js";
-import { chat, watch } from "./store.js";
+import { chat, update, watch } from "./store.js";
 
 let checked = null;
 
 async function check() {
-  const { name, trouble } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
+  const { name, trouble, abilities } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
+  update("sight", trouble ? {} : { name, sees: abilities ? abilities.sees : false });
   byId("model").textContent = name ? ` · ${name}` : "";
   byId("no-model").hidden = !trouble;
   byId("no-model").querySelector("p").replaceChildren(...coded(trouble ?? ""));

@@ -19,17 +19,17 @@ export function sendUnsent(to) {
   for (const message of chat.unsent) socket.send(message);
 }
 
-export function post(text, key = newKey()) {
-  const message = { type: "send", text: text.toWellFormed(), key };
+export function post(text, key = newKey(), files = []) {
+  const message = { type: "send", text: text.toWellFormed(), key, files, attachments: files.map(({ id }) => id) };
   change((messages) => [...messages.filter((other) => other.key !== key), message]);
   socket?.send(message);
 }
 
-/** The server has taken or refused it. Gives its text. */
+/** The server has taken or refused it. Gives the message. */
 export function settle(key) {
-  const text = chat.unsent.find((message) => message.key === key)?.text;
+  const settled = chat.unsent.find((message) => message.key === key);
   change((messages) => messages.filter((message) => message.key !== key));
-  return text;
+  return settled;
 }
 
 update("unsent", stored());

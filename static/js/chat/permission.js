@@ -50,7 +50,7 @@ export function noticeRequest() {
     if (request && draft.note?.call === call()) request.querySelector("input").value = draft.note.text;
   }
   if (draft.note && draft.note.call !== call()) {
-    giveBack(draft.note.text);
+    giveBack(draft.note);
     keepDraft({ note: null });
   }
 }

@@ -3,10 +3,10 @@ import { api } from "../api.js";
 import { byId, coded } from "../dom.js";
 
 const start = JSON.parse(byId("start").textContent);
-const listeners = { state: [], loaded: [], unsent: [], connection: [] };
+const listeners = { state: [], loaded: [], unsent: [], connection: [], files: [], sight: [] };
 
 /** Also has `state`, `loaded`, `commands` and `isAuthor`, and the first `events` and `usage`. */
-export const chat = { ...start, id: start.state.id, unsent: [], connection: "connecting" };
+export const chat = { ...start, id: start.state.id, unsent: [], sight: {}, connection: "connecting" };
 
 export const isGone = () => chat.connection === "refused" || chat.connection === "signed-out";
 export const waitingRequest = () => document.querySelector(".call > .request");

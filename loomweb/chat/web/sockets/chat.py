@@ -64,7 +64,9 @@ class ChatSocket(Socket):
         user, chat_id = self.user, self.chat.id
         match frame:
             case Send():
-                await in_database(actions.send, user, chat_id, frame.text, frame.key)
+                await in_database(
+                    actions.send, user, chat_id, frame.text, frame.key, frame.attachments
+                )
                 if frame.key:
                     await self.send_frame("accepted", key=frame.key)
             case Permission():

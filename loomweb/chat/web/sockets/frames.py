@@ -12,6 +12,7 @@ class Send(BaseModel):
     type: Literal["send"]
     text: str
     key: str = Field("", pattern=r"^[A-Za-z0-9_-]{0,64}$")  # a message sent twice with it runs once
+    attachments: list[str] = Field([], max_length=1000)
 
 
 class Permission(BaseModel):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -33,7 +34,8 @@ class PageSocket(ChatSocket):
     async def send_events(self, batch: Sequence[Logged]) -> None:
         self.reply = GrowingReply()
         is_quick = sum(len(logged.frame) for logged in batch) < QUICK_CHARACTERS
-        events = presented(batch) if is_quick else await asyncio.to_thread(presented, batch)
+        present = partial(presented, batch, self.chat.id)
+        events = present() if is_quick else await asyncio.to_thread(present)
         await self.send_frame("events", events=events)
 
     async def send_delta(self, stream: Stream, text: str) -> None:

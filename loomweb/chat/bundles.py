@@ -1,0 +1,56 @@
+"""A chat with its attachments, as one zip file."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+
+from loomweb.agent.attachments.store import paths_in
+from loomweb.base.errors import BadInput
+from loomweb.base.writing import replace_file
+from loomweb.chat import limits
+from loomweb.chat.eventlog import archive, log
+from loomweb.chat.eventlog.transcript import as_markdown
+from loomweb.chat.logged import Logged
+from loomweb.chat.models import Chat
+from loomweb.chat.turns.attached import store_of
+
+LOG = "chat.jsonl"
+
+
+def paths_of_log(events: Iterable[Logged]) -> set[str]:
+    kinds = ("user_message", "tool_result")
+    return set(paths_in(logged.event() for logged in events if logged.type in kinds))
+
+
+def write_bundle(chat: Chat, file: IO[bytes]) -> None:
+    events, folder = list(log.all_after(chat.id)), store_of(chat.id).folder
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+        bundle.writestr(LOG, "".join(archive.lines(chat)))
+        bundle.writestr("chat.md", as_markdown(chat.title, events))
+        for path in sorted(paths_of_log(events)):
+            if (folder / path).is_file():
+                bundle.write(folder / path, path)
+
+
+def log_in(file: Path) -> bytes:
+    """Of a bundle, or of a JSONL file."""
+    if not zipfile.is_zipfile(file):
+        return file.read_bytes()
+    try:
+        with zipfile.ZipFile(file) as bundle:
+            if bundle.testzip():
+                raise zipfile.BadZipFile("a checksum is wrong")
+            return bundle.read(LOG)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise BadInput(f"{file} is not a whole Loomweb chat: {error}") from error
+
+
+def unpack(file: Path, events: Iterable[Logged], chat_id: UUID) -> None:
+    """Only what the events refer to, so that the zip file chooses no path."""
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as bundle:
+            for path in paths_of_log(events) & set(bundle.namelist()):
+                if bundle.getinfo(path).file_size <= limits.ATTACHED_BYTES:
+                    replace_file(store_of(chat_id).folder / path, bundle.read(path))
