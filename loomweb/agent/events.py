@@ -5,7 +5,7 @@ They are stored and sent as they are defined here: a new field needs a default.
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 Answer = Literal["once", "chat", "project", "deny"]
 Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
@@ -47,6 +47,7 @@ class UserMessage(Event):
     digests: tuple[str, ...] = ()  # the project's items whose text this event carries
     retry: bool = False  # it asks again for the last turn, which did not finish
     attachments: tuple[Attached, ...] = ()
+    steers: bool = False  # it joined a running turn
 
 
 class AssistantMessage(Event):
@@ -134,6 +135,24 @@ class ScopedNotes(Event):
     path: str
     text: str  # empty if the model has it already
     digests: tuple[str, ...]
+
+
+class Step(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    step: str = Field(min_length=1, max_length=300, validation_alias=AliasChoices("step", "content"))
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class Plan(Event):
+    """Follows the result of the call that set it, and replaces the plan before."""
+
+    type: Literal["plan"] = "plan"
+    steps: tuple[Step, ...]
+
+    @property
+    def done(self) -> int:
+        return sum(each.status == "completed" for each in self.steps)
 
 
 class FileChange(BaseModel):

@@ -59,6 +59,9 @@ class Host(Protocol):
     def stream(self, stream: Stream, text: str) -> None:
         """Shows a piece of the reply, or of a command's output. The next `emit` supersedes it."""
 
+    async def take_steering(self) -> bool:
+        """Logs what the person has said to this turn since it was last asked. False if nothing."""
+
     async def decide(self, request: PermissionRequest) -> Verdict:
         """What becomes of a gated call, as the chat stands now."""
 

@@ -15,6 +15,7 @@ from loomweb.agent.progress import (
     tools_closed,
 )
 from loomweb.agent.toolbox import FOR_JOBS, Tools
+from loomweb.agent.tools.plan import plan_after
 from loomweb.instructions.offer import why_unusable
 from loomweb.providers.protocol import Finished, Model
 from loomweb.sandbox.workspace import Workspace
@@ -53,7 +54,7 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 jobs=host.jobs,
             )
             await run_call(calls[0], tools, workspace, host)
-            await host.emit(*notes_after(calls[0], host.events, workspace))
+            await host.emit(*notes_after(calls[0], host.events, workspace), *plan_after(calls[0], host.events))
         elif is_stuck(turn):
             return await give_up(
                 host, "limit", "Stopped: the same call kept failing in the same way."
@@ -67,8 +68,12 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 await host.jobs.tell_of_ends()
             if host.mcp:
                 await host.mcp.tell_of_faults()
+            if steps_taken(turn):
+                await host.take_steering()
             if not (reply := await asking.reply(tools)).calls:
-                return await reason_for(reply, host)
+                reason = await reason_for(reply, host)
+                if reason != "done" or not await host.take_steering():
+                    return reason
 
 
 async def reason_for(reply: Finished, host: Host) -> Reason:

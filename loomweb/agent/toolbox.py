@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from loomweb.agent.tool import Tool
-from loomweb.agent.tools import bash, jobs, list_files, read, search, skills, submit, write
+from loomweb.agent.tools import bash, jobs, list_files, plan, read, search, skills, submit, write
 
 Tools = Mapping[str, Tool[Any, Any]]
 
@@ -17,6 +17,7 @@ STANDARD: list[Tool[Any, Any]] = [
     write.WRITE_FILE,
     write.EDIT_FILE,
     bash.BASH,
+    plan.UPDATE_PLAN,
 ]
 FOR_JOBS: Tools = {tool.name: tool for tool in (jobs.JOB_OUTPUT, jobs.JOB_STOP)}
 

@@ -27,6 +27,7 @@ from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, Turn
 from loomweb.chat.turns import attached, dispatch, permission, snapshots, states, transitions
 from loomweb.chat.turns.jobs import keeping, records
 from loomweb.chat.turns.mcp import runs
+from loomweb.chat.turns.messages import command_in
 from loomweb.chat.turns.scratch import scratch_of
 from loomweb.chat.turns.setup import instructions_for, why_not_added
 from loomweb.providers.protocol import EFFORTS
@@ -160,9 +161,11 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
 
 
 def send(
-    user: User, chat_id: UUID, text: str, key: str = "", attachments: Sequence[str] = ()
+    user: User, chat_id: UUID, text: str, key: str = "", attachments: Sequence[str] = (), steers: bool = False
 ) -> None:
+    """A command or a skill needs a turn of its own, so it is queued even with `steers`."""
     text = storable(text)
+    steers = steers and not command_in(text)
     if not (text.strip() or attachments):
         raise BadInput("The message is empty.")
     limits.check_message(text)
@@ -175,7 +178,7 @@ def send(
             return
         if len(queued) >= limits.QUEUED_MESSAGES:
             raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
-        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key, attachments=ids)])
+        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key, attachments=ids, steers=steers)])
         if chat.state != TurnState.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
     transaction.on_commit(lambda: dispatch.start_turns(chat_id))
@@ -190,10 +193,15 @@ def unqueue(user: User, chat_id: UUID, message_id: int) -> None:
         bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
 
 
-def stop(user: User, chat_id: UUID) -> None:
+def stop(user: User, chat_id: UUID, unqueue: bool = False) -> list[QueuedMessage]:
+    """With `unqueue` nothing runs after it, and it gives the messages that would have."""
     chat_for(user, chat_id, write=True)
     with log.lock_chat(chat_id) as chat:
+        if taken := list(chat.queue.all()) if unqueue else []:
+            chat.queue.all().delete()
+            bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
         states.wish_to_stop(chat)
+    return taken
 
 
 def stop_job(user: User, chat_id: UUID | str, number: int) -> None:

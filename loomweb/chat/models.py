@@ -108,6 +108,7 @@ class QueuedMessage(models.Model):
     text = models.TextField()
     key = models.CharField(max_length=64, blank=True)  # the client's, so that it may safely resend
     attachments = models.JSONField(default=list, db_default=[])  # their ids
+    steers = models.BooleanField(default=False, db_default=False)  # it joins a running turn
 
     class Meta:
         ordering = ["id"]

@@ -17,7 +17,7 @@ SUB_AGENTS = re.compile(
     r"|(?:dispatch|spawn|launch) (?:[\w-]{1,30} ){0,4}agents?)\b(?!-))"
 )
 TOOLS = re.compile(
-    r"(?<![\w./-])(?:AskUserQuestion|TodoWrite|Task(?:Create|Update)|WebFetch|WebSearch"
+    r"(?<![\w./-])(?:AskUserQuestion|Task(?:Create|Update)|WebFetch|WebSearch"
     r"|NotebookEdit|E(?:nter|xit)PlanMode)\b"
 )
 UNFILLED = re.compile(r"\$\{(?:CLAUDE_(?:SESSION_ID|EFFORT|PLUGIN_DATA)|user_config\.\w{1,60})\}")

@@ -32,6 +32,7 @@ PATHS = {
     "settings": "M4 7h9m4 0h3M4 17h3m4 0h9M15 4.5v5M9 14.5v5",
     "play": "M7 4.5v15L19 12z",
     "plus": "M12 5v14M5 12h14",
+    "ring": "M12 6a6 6 0 1 0 0 12a6 6 0 1 0 0-12",
     "search": "M11 4a7 7 0 1 0 0 14a7 7 0 1 0 0-14M16 16l5 5",
     "sidebar": "M3 5h18v14H3zM9 5v14",
     "skill": "M13 3 5 13.5h6L10.5 21 19 10h-6.5z",

@@ -44,3 +44,7 @@ const keptIn = (storage) => ({
 
 export const saved = keptIn("localStorage");
 export const savedInTab = keptIn("sessionStorage");
+
+/** Loads the stylesheet that a part names, when that part is first used. */
+export const styled = ({ dataset }) =>
+  new Promise((done) => document.head.append(element("link", { rel: "stylesheet", href: dataset.style, onload: done, onerror: done })));

@@ -38,6 +38,9 @@ class Host:
     def stream(self, stream, text):
         pass
 
+    async def take_steering(self):
+        return False
+
     async def decide(self, request):
         self.decided.append(request.summary)
         return Verdict(self.effect, "it is night")

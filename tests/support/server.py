@@ -40,6 +40,7 @@ def text_of(frames, kind):
 class Server:
     def __init__(self, folder, model, command=LOOMWEB, **environment):
         self.home = folder / "home"
+        self.data = self.home / "web"
         self.home.mkdir(parents=True, exist_ok=True)
         self.log = folder / "output.log"
         self.command = command

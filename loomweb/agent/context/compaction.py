@@ -106,14 +106,14 @@ def boundary(events: Sequence[Event], start: int, approved: frozenset[str], room
 def still_needed(
     events: Sequence[Event], covers: int, approved: frozenset[str], room: int, mid_turn: bool
 ) -> tuple[int, ...]:
-    """The request in hand, and the loaded skills, newest first while they fit."""
+    """The request in hand with its steering, and the loaded skills, newest first while they fit."""
     kept, names, wants_request = [], set(), mid_turn
     for index in reversed(range(len(events))):
         event = events[index]
         if not isinstance(event, UserMessage | ToolResult):
             continue
         is_request = wants_request and isinstance(event, UserMessage) and not event.command
-        wants_request &= not is_request
+        wants_request &= not is_request or (type(event) is UserMessage and event.steers)
         if (is_request or (event.skill and event.skill not in names)) and index < covers:
             cost = tokens(text_of(event, approved))
             if cost <= room:

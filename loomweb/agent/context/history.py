@@ -8,6 +8,7 @@ from loomweb.agent.events import (
     AssistantMessage,
     Event,
     Notice,
+    Plan,
     Redone,
     ScopedNotes,
     Summary,
@@ -35,9 +36,16 @@ def standing_summary(events: Sequence[Event], approved: frozenset[str]) -> Summa
 def messages_from(events: Sequence[Event], approved: frozenset[str]) -> list[Message]:
     if (summary := standing_summary(events, approved)) is None:
         return plain_messages(events, approved)
-    opening = [Message("user", f"[Summary of the conversation so far]\n{summary.text}")]
+    text = f"[Summary of the conversation so far]\n{summary.text}"
+    opening = [Message("user", text + plan_in(events[: summary.covers]))]
     opening += [message_for(events[index], approved) for index in summary.kept]
     return plain_messages(events[summary.covers :], approved, opening)
+
+
+def plan_in(events: Sequence[Event]) -> str:
+    plan = next((event for event in reversed(events) if type(event) is Plan), Plan(steps=()))
+    lines = "".join(f"\n- {each.status}: {each.step}" for each in plan.steps)
+    return lines and f"\n\n[Your plan at that point]{lines}"
 
 
 def plain_messages(

@@ -20,6 +20,7 @@ TOOL_ALIASES = {
     "list_files": "ls list glob list_dir list_directory glob_file_search find_files",
     "skill_get": "skill get_skill use_skill load_skill read_skill activate_skill",
     "skill_list": "list_skills",
+    "update_plan": "todo_write write_todos plan update_todo_list",
     "submit_result": "submit structured_output",
 }
 
@@ -59,6 +60,7 @@ PARAMETER_ALIASES = {
         "ignore_case": "-i case_insensitive",
     },
     "list_files": {"path": f"{FILE} {FOLDER}", "glob": "pattern glob_pattern file_pattern"},
+    "update_plan": {"plan": "todos steps items"},
     "skill_list": {},
     "skill_get": {"name": "skill skill_name command"},
 }

@@ -11,8 +11,7 @@ from loomweb.agent.attachments.store import Store, paths_of
 from loomweb.agent.events import Attached, Event, Notice, UserMessage
 from loomweb.base.errors import BadInput
 from loomweb.chat import limits, queries
-from loomweb.chat.turns.messages import BUILT_IN, command_in, events_for
-from loomweb.instructions.approved import Instructions
+from loomweb.chat.turns.messages import BUILT_IN, command_in
 
 FOLDER = "attachments"
 UNSENT_SECONDS = 7 * 24 * 3600
@@ -38,21 +37,15 @@ def checked(chat_id: UUID, text: str, ids: Sequence[str]) -> list[str]:
     return ids
 
 
-def message_with(
-    chat_id: UUID,
-    text: str,
-    ids: Sequence[str],
-    instructions: Instructions,
-    earlier: Sequence[Event],
+def with_attachments(
+    message: UserMessage, chat_id: UUID, ids: Sequence[str]
 ) -> tuple[UserMessage, list[Event]]:
-    """As `events_for`. From here on the tools can read the files."""
-    message, notices = events_for(text, instructions, earlier)
+    """From here on the tools can read the files."""
     if not ids or message.command:
-        return message, notices
+        return message, []
     attached = tuple(filter(None, map(store_of(chat_id).hand_over, ids)))
-    if len(attached) < len(ids):
-        notices.append(Notice(text="An attachment was gone, and is left out.", kind="warning"))
-    return message.model_copy(update={"attachments": attached}), notices
+    gone = Notice(text="An attachment was gone, and is left out.", kind="warning")
+    return message.model_copy(update={"attachments": attached}), [gone] * (len(attached) < len(ids))
 
 
 def hand_on(chat_id: UUID, fork_id: UUID, paths: set[str], also: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from loomweb.chat import model_choice, queries
 from loomweb.chat.delivery.live import LiveText
 from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
-from loomweb.chat.turns import audited, transitions
+from loomweb.chat.turns import audited, steering, transitions
 from loomweb.chat.turns.jobs.chat_jobs import ChatJobs
 from loomweb.chat.turns.mcp.chat_servers import ChatServers
 from loomweb.chat.turns.permission import hosts_of, verdict_for
@@ -88,6 +88,12 @@ class ChatHost:
 
     def stream(self, stream: Stream, text: str) -> None:
         self.live.add(stream, text)
+
+    async def take_steering(self) -> bool:
+        before = len(self.events)
+        if await in_database(steering.is_waiting, self.chat):
+            await self.commit(transitions.take_steering)
+        return len(self.events) > before
 
     async def chat_now(self) -> Chat:
         if chat := await in_database(queries.whole_chat, self.chat.id):

@@ -30,9 +30,9 @@ from loomweb.chat import model_choice, queries
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.eventlog.cached import CachedLog, cached_log
 from loomweb.chat.models import Chat, QueuedMessage
-from loomweb.chat.turns import audited, states
-from loomweb.chat.turns.attached import message_with
-from loomweb.chat.turns.messages import title_from
+from loomweb.chat.turns import audited, states, steering
+from loomweb.chat.turns.attached import with_attachments
+from loomweb.chat.turns.messages import events_for, title_from
 from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.instructions.approved import Instructions
@@ -73,11 +73,11 @@ def begin(chat_id: UUID, runner: str, text: str | None = None) -> Opening | None
         # Before the transaction: the gate may need the store's lock, and reads the disk.
         instructions, model = instructions_for(chat), model_choice.name_for(chat)
         earlier = cached_log(chat_id)
-        message, notices = (
-            message_with(chat_id, queued.text, queued.attachments, instructions, earlier.events)
-            if queued
-            else (None, [])
-        )
+        message, notices = None, list[Event]()
+        if queued:
+            typed, notices = events_for(queued.text, instructions, earlier.events)
+            message, missing = with_attachments(typed, chat_id, queued.attachments)
+            notices += missing
         with log.lock_chat(chat_id) as locked:
             if (locked.runner, locked.last_seq) != ("", chat.last_seq):
                 continue
@@ -189,6 +189,12 @@ def log_answer(chat: Chat, request: PermissionRequest, answer: PermissionAnswer)
     )
 
 
+def take_steering(chat_id: UUID, runner: str) -> CachedLog:
+    with owned(chat_id, runner) as chat:
+        steering.log_waiting(chat)
+    return cached_log(chat_id)
+
+
 def take_answer(chat_id: UUID, runner: str) -> CachedLog:
     """From here on a crash ends the turn, since the tool may have begun."""
     with owned(chat_id, runner) as chat:
@@ -201,7 +207,13 @@ def end(opened: Chat, runner: str, last: Sequence[Event], reason: Reason) -> Non
         chat.project, chat.author = opened.project, opened.author
         # The archive is written first, so that whoever hears of the turn's end finds it there.
         transaction.on_commit(lambda: archive.bring_up_to_date(chat), robust=True)
-        log.append(chat, [*last, TurnEnd(reason=reason)])
+        if reason == "done":  # a steering message that came too late gets a turn of its own
+            log.append(chat, [*last, TurnEnd(reason=reason)])
+        else:
+            if last:
+                log.append(chat, last)
+            steering.log_waiting(chat)
+            log.append(chat, [TurnEnd(reason=reason)])
         states.end(chat)
         if results := [event.text for event in last if isinstance(event, ToolResult)]:
             audited.close_open_call(opened, may_have_run=OUTCOME_UNKNOWN in results)

@@ -31,6 +31,7 @@ class Queued(BaseModel):
     id: int
     text: str
     attachments: list[Attached] = []  # without their text
+    steers: bool = False
 
 
 class ChatDetail(ChatLine):
@@ -94,7 +95,7 @@ def line_of(chat: Chat) -> ChatLine:
 def queued_from(message: QueuedMessage) -> Queued:
     attached = described(message.chat_id, message.attachments)
     bare = [about.model_copy(update={"text": ""}) for about in attached]
-    return Queued(id=message.pk, text=message.text, attachments=bare)
+    return Queued(id=message.pk, text=message.text, attachments=bare, steers=message.steers)
 
 
 def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:

@@ -39,6 +39,7 @@ PART_OF_A_CALL = {
     "permission_answer",
     "tool_result",
     "scoped_notes",
+    "plan",
     "usage",
 }
 TITLE_ARGUMENTS = ("command", "pattern", "path", "name", "glob", "job", "words")
@@ -72,6 +73,11 @@ def shown(event: dict[str, Any]) -> dict[str, Any]:
                 (str(arguments[k]) for k in TITLE_ARGUMENTS if arguments.get(k)), ""
             )
             event["listed"] = [(key, as_text(value)) for key, value in arguments.items()]
+        case "plan":
+            left = [each for each in event["steps"] if each["status"] != "completed"]
+            under_way = (each for each in left if each["status"] == "in_progress")
+            passed_on |= {"total": len(event["steps"]), "left": len(left)}
+            event |= {"done": len(event["steps"]) - len(left), "current": next(under_way, None)}
         case "permission_request":
             event |= extent_of(event.get("command", ""), event.get("diff", ""))
         case "tool_result":

@@ -55,6 +55,15 @@ def page_of(chat: Chat, before: int, is_author: bool) -> list[dict[str, object]]
     return presented(page if is_author else [logged.for_reader() for logged in page], chat.id)
 
 
+def standing_plan(chat: Chat) -> dict[str, object] | None:
+    """/clear ends a plan, and so does a message after its last step."""
+    if not (plan := log.latest(chat.id, "plan")):
+        return None
+    [shown] = presented([plan])
+    endings = ["cleared"] if shown["left"] else ["cleared", "user_message"]
+    return None if chat.entries.filter(seq__gt=plan.seq, type__in=endings).exists() else shown
+
+
 @never_cache
 def chat_page(request: HttpRequest, chat_id: UUID) -> HttpResponse:
     user = person(request)
@@ -66,6 +75,7 @@ def chat_page(request: HttpRequest, chat_id: UUID) -> HttpResponse:
         "loaded": loaded_from(instructions_for(chat)).model_dump(),
         "events": page_of(chat, chat.last_seq + 1, is_author),
         "usage": presented([usage])[0] if usage else None,
+        "plan": standing_plan(chat),
         "commands": [
             {"name": c.name, "hint": c.hint, "description": c.description}
             for c in COMMANDS.values()

@@ -16,8 +16,7 @@ function chip(name, detail, remove, picture) {
   made.querySelector(".hint").append(detail);
   Object.assign(made.querySelector("button"), {
     ariaLabel: `Remove ${name}`,
-    // The next chip slides under the pointer, so the second click of a double one is ignored.
-    onclick: ({ detail }) => detail < 2 && (remove(), byId("message").focus()),
+    onclick: () => (remove(), byId("message").focus()),
   });
   return made;
 }

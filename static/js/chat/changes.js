@@ -1,5 +1,5 @@
 // The Changes panel. It is loaded when it is first opened.
-import { byId, element, fragment, savedInTab } from "../dom.js";
+import { byId, element, fragment, savedInTab, styled } from "../dom.js";
 import { betweenPresses } from "../presses.js";
 import { send } from "./composer.js";
 import { chat, isGone, watch } from "./store.js";
@@ -7,9 +7,7 @@ import { chat, isGone, watch } from "./store.js";
 const panel = byId("changes-panel");
 const body = byId("changes-body");
 const DRAFT = `commit:${chat.id}`;
-const style = element("link", { rel: "stylesheet", href: panel.dataset.style });
-const styled = new Promise((resolve) => (style.onload = style.onerror = resolve));
-document.head.append(style);
+const isStyled = styled(panel);
 
 let shownAt = null; // the chat's last event when the list was asked for
 let pressedAt = null; // the same, when a button was last pressed
@@ -59,7 +57,7 @@ function run(command) {
 }
 
 export async function open() {
-  await styled;
+  await isStyled;
   pressedAt = null;
   body.replaceChildren();
   if (!panel.open) panel.showModal();

@@ -8,7 +8,7 @@ import { afterAPause, isComposing, Suggestions } from "../suggestions.js";
 import { draft, keepDraft } from "./drafts.js";
 import { post } from "./outbox.js";
 import { toTheEnd } from "./scrolling.js";
-import { chat, fork, isGone, showError, update } from "./store.js";
+import { chat, fork, isGone, showError, update, watch } from "./store.js";
 
 const LONGEST_BYTES = 256 * 1024;
 const field = byId("message");
@@ -23,7 +23,7 @@ const isKnown = (command) => commands().some((each) => answersTo(each, command))
 const answersTo = ({ name, spellings = [name] }, command) => spellings.includes(command);
 
 /** False if it was not sent. Messages with the same `key` run once. */
-export function send(text, key, files) {
+export function send(text, key, options) {
   if (isGone()) return false;
   if (new Blob([text]).size > LONGEST_BYTES) {
     showError("A message may hold 256 KiB. Save the text in the project, and ask loom to read the file.");
@@ -33,12 +33,21 @@ export function send(text, key, files) {
   const resuming = text.match(/^\s*\/resume(?:\s+(.*))?$/is);
   if (resuming) openPalette({ text: resuming[1]?.trim(), onlyChats: true });
   else if (text.trim() === "/fork") fork();
-  else post(text, key, files);
+  else post(text, key, options);
   toTheEnd();
   return true;
 }
 
+function showChoices() {
+  const isBusy = chat.state.state !== "idle" && !draft.editing && !isGone();
+  const verb = isBusy ? "Queue" : "Send";
+  Object.assign(byId("send"), { ariaLabel: verb, title: `${verb} (Enter)` });
+  byId("steer").hidden = !(isBusy && (field.value.trim() || draft.files.length)) || Boolean(commandIn(field.value));
+  field.placeholder = isBusy ? "Steer, or queue a message" : "Message loom";
+}
+
 function changed() {
+  showChoices();
   keepDraft(draft.editing ? { edits: { ...draft.edits, [draft.editing]: field.value } } : { text: field.value });
   // The form keeps its height during the measuring, or the thread above would be pulled down.
   field.form.style.minHeight = `${field.form.offsetHeight}px`;
@@ -76,12 +85,12 @@ function attach([...files]) {
 }
 
 /** Enter just after a paste means the picture too. */
-async function submitOnceUploaded() {
+async function submitOnceUploaded(type) {
   if (isWaiting) return;
   isWaiting = true;
   const isWhole = await uploads;
   isWaiting = false;
-  if (isWhole) submit();
+  if (isWhole) submit(type);
 }
 
 /** An edit that was left goes on where it was. */
@@ -98,14 +107,14 @@ async function resend(seq) {
   if (await fork({ through: seq - 1, text: field.value, attachments })) showDraft({ editing: null, files: [], edits: { ...draft.edits, [seq]: undefined } });
 }
 
-export function submit() {
-  if (uploads) return submitOnceUploaded();
+export function submit(type) {
+  if (uploads) return submitOnceUploaded(type);
   if (!field.value.trim() && !draft.files.length) return field.focus();
   suggestions.close();
   if (draft.editing) return resend(draft.editing);
   const command = commandIn(field.value);
   const isForTheModel = !command || (isKnown(command) && !chat.commands.some(({ name }) => name === command));
-  if (!send(field.value, undefined, isForTheModel ? draft.files : [])) return;
+  if (!send(field.value, undefined, { type, files: isForTheModel ? draft.files : [] })) return;
   if (isForTheModel) showDraft({ files: [] });
   // The server answers an unknown command with a notice, and its text stays here to be put right.
   if (!command || isKnown(command)) setText("");
@@ -163,13 +172,15 @@ field.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && draft.editing) stopEditing();
   else if (event.key !== "Enter" || event.shiftKey) return;
   // An Enter elsewhere may have brought the focus here, and its repeat must not send the draft.
-  else if (!event.repeat && Date.now() - enterElsewhereAt > MOMENT_MS) submit();
+  else if (!event.repeat && Date.now() - enterElsewhereAt > MOMENT_MS) submit(event.ctrlKey || event.metaKey ? "steer" : "send");
   event.preventDefault();
 });
 byId("composer").onsubmit = (event) => {
   event.preventDefault();
   submit();
 };
+byId("steer").onclick = () => (submit("steer"), field.focus());
+for (const name of ["state", "files"]) watch(name, showChoices);
 byId("editing").querySelector("button").onclick = stopEditing;
 // Something may have been typed before this script ran.
 showDraft({ text: joined(draft.text, field.value) });

@@ -1,15 +1,13 @@
 // The Jobs panel. It is loaded when it is first opened, and asks for news only while it is open.
 import { api } from "../api.js";
-import { byId, element } from "../dom.js";
+import { byId, element, styled } from "../dom.js";
 import { betweenPresses } from "../presses.js";
 import { chat } from "./store.js";
 
 const POLL_MS = 1000;
 const panel = byId("jobs-panel");
 const list = byId("jobs-list");
-const style = element("link", { rel: "stylesheet", href: panel.dataset.style });
-const styled = new Promise((resolve) => (style.onload = style.onerror = resolve));
-document.head.append(style);
+const isStyled = styled(panel);
 
 const cards = new Map();
 let timer = null;
@@ -77,7 +75,7 @@ async function load() {
 }
 
 export async function open() {
-  await styled;
+  await isStyled;
   if (panel.open) return;
   cards.clear();
   list.replaceChildren();

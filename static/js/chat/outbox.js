@@ -19,8 +19,8 @@ export function sendUnsent(to) {
   for (const message of chat.unsent) socket.send(message);
 }
 
-export function post(text, key = newKey(), files = []) {
-  const message = { type: "send", text: text.toWellFormed(), key, files, attachments: files.map(({ id }) => id) };
+export function post(text, key = newKey(), { files = [], type = "send" } = {}) {
+  const message = { type, text: text.toWellFormed(), key, files, attachments: files.map(({ id }) => id) };
   change((messages) => [...messages.filter((other) => other.key !== key), message]);
   socket?.send(message);
 }

@@ -23,6 +23,11 @@ function showUsage({ tokens = 0, context }) {
   byId("tokens").textContent = tokens ? `${compact.format(tokens)} of ${compact.format(context)} tokens` : "0 tokens";
 }
 
+function showPlan(plan) {
+  update("plan", plan);
+  if (plan) import("./plan.js");
+}
+
 function take(event) {
   if (event.type === "usage" || event.type === "cleared") showUsage(event);
   byId("opening").hidden = true;
@@ -43,6 +48,8 @@ function showControls() {
 function takeLive(events) {
   for (const event of events) {
     speak(event, take(event));
+    if (event.type === "plan") showPlan(event);
+    else if (event.type === "cleared" || (event.type === "user_message" && !chat.plan?.left)) showPlan(null);
     if (event.type === "permission_answer" || event.type === "tool_result") settleScrolling();
   }
   showControls();
@@ -53,6 +60,7 @@ function onFrame(frame) {
   else if (frame.type.endsWith("delta")) addDelta(frame);
   else if (frame.type === "state" || frame.type === "loaded") update(frame.type, frame);
   else if (frame.type === "accepted") settle(frame.key);
+  else if (frame.type === "unqueued") for (const { text, attachments } of frame.messages.reverse()) giveBack({ text, files: attachments });
   else if (frame.type === "error") {
     showError(frame.text);
     if (frame.key) giveBack(settle(frame.key));
@@ -87,6 +95,7 @@ function meansStop(event) {
 byId("opening").hidden = false;
 if (chat.usage) showUsage(chat.usage);
 chat.events.forEach(take);
+showPlan(chat.plan);
 showControls();
 toTheEnd();
 const socket = new Socket(() => `/ws/chats/${chat.id}/page?after=${seen.last}`, onFrame, onState);
@@ -94,10 +103,11 @@ answerRequests(sendNow);
 watch("state", showActivity);
 watch("connection", showActivity);
 
-byId("stop").onclick = () => sendNow({ type: "stop" });
+const stop = () => sendNow({ type: "stop", unqueue: true });
+byId("stop").onclick = stop;
 
 addEventListener("keydown", (event) => {
-  if (meansStop(event) && chat.isAuthor && chat.state.state !== "idle") sendNow({ type: "stop" });
+  if (meansStop(event) && chat.isAuthor && chat.state.state !== "idle") stop();
 });
 
 byId("events").addEventListener("click", ({ target }) => {

@@ -6,13 +6,13 @@ import { chat, isGone, request, watch } from "./store.js";
 const row = (label, text, button) =>
   element("li", {}, element("span", { class: "badge" }, label), element("span", { class: "grow truncate" }, text), button);
 
-function queued({ id, text, attachments }) {
+function queued({ id, text, attachments, steers }) {
   async function remove({ target }) {
     target.disabled = true;
     if ((await request("DELETE", `/queue/${id}`)) === undefined) target.disabled = false;
     else giveBack({ text, files: attachments });
   }
-  return row("Queued", [text, ...attachments.map(({ name }) => name)].filter(Boolean).join(" · "), element("button", { class: "link", onclick: remove }, "Remove"));
+  return row(steers ? "Next step" : "Queued", [text, ...attachments.map(({ name }) => name)].filter(Boolean).join(" · "), element("button", { class: "link", onclick: remove }, "Remove"));
 }
 
 function show() {

@@ -3,9 +3,9 @@ import { api } from "../api.js";
 import { byId, coded } from "../dom.js";
 
 const start = JSON.parse(byId("start").textContent);
-const listeners = { state: [], loaded: [], unsent: [], connection: [], files: [], sight: [] };
+const listeners = { state: [], loaded: [], unsent: [], connection: [], files: [], sight: [], plan: [] };
 
-/** Also has `state`, `loaded`, `commands` and `isAuthor`, and the first `events` and `usage`. */
+/** Also has `state`, `loaded`, `commands` and `isAuthor`, and the first `events`, `usage` and `plan`. */
 export const chat = { ...start, id: start.state.id, unsent: [], sight: {}, connection: "connecting" };
 
 export const isGone = () => chat.connection === "refused" || chat.connection === "signed-out";

@@ -53,7 +53,7 @@ function startTheNextCall(parent) {
 
 /** Gives the event's node, if it has one. */
 function place(event, parent, reply) {
-  const node = event.html && addCopyButtons(fragment(event.html)).firstElementChild;
+  const node = event.html && event.type !== "plan" && addCopyButtons(fragment(event.html)).firstElementChild;
   if (!node) return null;
   // Only a message to the model is sent again, and a failed command leaves that offer standing.
   if (node.matches(".again") && [...parent.querySelectorAll(".said")].at(-1)?.matches(".command")) return null;

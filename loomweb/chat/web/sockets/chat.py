@@ -13,6 +13,7 @@ from loomweb.chat.delivery.feed import Feed
 from loomweb.chat.delivery.news import Changed, News, What, Working
 from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
+from loomweb.chat.web.overview import queued_from
 from loomweb.chat.web.sockets.base import Socket
 from loomweb.chat.web.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
 from loomweb.server.database import in_database, not_saved
@@ -64,9 +65,8 @@ class ChatSocket(Socket):
         user, chat_id = self.user, self.chat.id
         match frame:
             case Send():
-                await in_database(
-                    actions.send, user, chat_id, frame.text, frame.key, frame.attachments
-                )
+                message = frame.text, frame.key, frame.attachments, frame.type == "steer"
+                await in_database(actions.send, user, chat_id, *message)
                 if frame.key:
                     await self.send_frame("accepted", key=frame.key)
             case Permission():
@@ -74,7 +74,9 @@ class ChatSocket(Socket):
                     actions.answer, user, chat_id, frame.call, frame.answer, frame.note or ""
                 )
             case Stop():
-                await in_database(actions.stop, user, chat_id)
+                if taken := await in_database(actions.stop, user, chat_id, frame.unqueue):
+                    messages = [queued_from(message).model_dump() for message in taken]
+                    await self.send_frame("unqueued", messages=messages)
             case Ping():
                 await self.send_frame("pong")
 

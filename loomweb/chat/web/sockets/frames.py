@@ -9,7 +9,7 @@ from loomweb.base.errors import BadInput
 
 
 class Send(BaseModel):
-    type: Literal["send"]
+    type: Literal["send", "steer"]
     text: str
     key: str = Field("", pattern=r"^[A-Za-z0-9_-]{0,64}$")  # a message sent twice with it runs once
     attachments: list[str] = Field([], max_length=1000)
@@ -24,6 +24,7 @@ class Permission(BaseModel):
 
 class Stop(BaseModel):
     type: Literal["stop"]
+    unqueue: bool = False
 
 
 class Ping(BaseModel):
