@@ -140,7 +140,9 @@ class ScopedNotes(Event):
 class Step(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    step: str = Field(min_length=1, max_length=300, validation_alias=AliasChoices("step", "content"))
+    step: str = Field(
+        min_length=1, max_length=300, validation_alias=AliasChoices("step", "content")
+    )
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
 

@@ -54,7 +54,9 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 jobs=host.jobs,
             )
             await run_call(calls[0], tools, workspace, host)
-            await host.emit(*notes_after(calls[0], host.events, workspace), *plan_after(calls[0], host.events))
+            await host.emit(
+                *notes_after(calls[0], host.events, workspace), *plan_after(calls[0], host.events)
+            )
         elif is_stuck(turn):
             return await give_up(
                 host, "limit", "Stopped: the same call kept failing in the same way."

@@ -161,7 +161,12 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
 
 
 def send(
-    user: User, chat_id: UUID, text: str, key: str = "", attachments: Sequence[str] = (), steers: bool = False
+    user: User,
+    chat_id: UUID,
+    text: str,
+    key: str = "",
+    attachments: Sequence[str] = (),
+    steers: bool = False,
 ) -> None:
     """A command or a skill needs a turn of its own, so it is queued even with `steers`."""
     text = storable(text)
@@ -178,7 +183,9 @@ def send(
             return
         if len(queued) >= limits.QUEUED_MESSAGES:
             raise TooFast(f"A chat may queue {limits.QUEUED_MESSAGES} messages. Wait for a reply.")
-        prepared.insert([QueuedMessage(chat_id=chat_id, text=text, key=key, attachments=ids, steers=steers)])
+        prepared.insert(
+            [QueuedMessage(chat_id=chat_id, text=text, key=key, attachments=ids, steers=steers)]
+        )
         if chat.state != TurnState.IDLE:
             bus.publish_on_commit(chat_topic(chat_id), Changed("chat"))
     transaction.on_commit(lambda: dispatch.start_turns(chat_id))

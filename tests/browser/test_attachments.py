@@ -69,7 +69,7 @@ def test_picked_and_dropped_files_outlast_a_reload_and_a_command(page, visit_cha
     paste_a_picture(page)
     shows(page, "cannot see pictures")
     dropped = page.evaluate_handle(
-        "() => { const d = new DataTransfer(); d.items.add(new File(['sorrel'], 'a.log')); return d }"
+        "d = new DataTransfer(); d.items.add(new File(['sorrel'], 'a.log')); d"
     )
     page.locator("#scroller").dispatch_event("drop", {"dataTransfer": dropped})
     expect(chips(page)).to_have_count(3)

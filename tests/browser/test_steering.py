@@ -4,7 +4,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, composer, press, press_twice, say, second_tab, shows
+from tests.browser.steps import button, composer, press_twice, say, second_tab, shows
 from tests.browser.test_every_page import faults_on
 from tests.support.model_server import Reply, calling
 
@@ -23,7 +23,7 @@ def test_steer_reaches_the_turn_and_esc_gives_the_rest_back(page, visit_chat, mo
     expect(button(page, "Steer")).to_be_hidden()
     composer(page).fill("use sorrel")
     press_twice(button(page, "Steer"))
-    expect(page.locator("#queue li")).to_have_text(["Next stepuse sorrelRemove"])
+    expect(page.locator("#queue li")).to_have_text(["Steeringuse sorrelRemove"])
     first.set()
     shows(page, "three")
     assert model.latest.last == "use sorrel"

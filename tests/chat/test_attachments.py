@@ -60,7 +60,8 @@ def test_a_refused_picture_does_not_end_the_chat(start_server, model, root):
     chat = server.owner.new_chat(server.owner.register(root))
     frames = send_with(server.owner, chat, SHOT)
     assert "certain models" in text_of(frames, "notice") and frames[-1]["reason"] == "done"
-    assert text_of(frames := chat.turn(), "notice") == "" and frames[-1]["reason"] == "done"
+    frames = chat.turn()
+    assert text_of(frames, "notice") == "" and frames[-1]["reason"] == "done"
 
 
 def test_a_long_text_is_cut_and_the_whole_is_there_to_read(
@@ -102,7 +103,8 @@ def test_a_skills_picture_needs_its_approval(server, model, seeing_chat, root, u
 
 def test_a_retry_has_the_picture_once(server, model, seeing_chat):
     model.script(Reply("no", status=400))
-    assert send_with(server.owner, chat := seeing_chat(), SHOT)[-1]["reason"] == "error"
+    chat = seeing_chat()
+    assert send_with(server.owner, chat, SHOT)[-1]["reason"] == "error"
     chat.turn("/retry")
     assert len(pictures_in(model.latest)) == 1
 

@@ -18,7 +18,7 @@ def verdict_for(request: PermissionRequest, chat: Chat) -> Verdict:
     """The first case that fits wins."""
     rules = rules_of(chat.project) if request.name == "bash" else []
     if chat.read_only:
-        return Verdict("refuse", "this chat is read-only: put what you would do in a plan, with update_plan")
+        return Verdict("refuse", "this chat is read-only: put what you would do in update_plan")
     if rule := command_rules.first_fitting(rules, "deny", request.command):
         reason = f"the project's rules deny `{rule.command}`. Do not reach the same end another way"
         return Verdict("refuse", reason, denying_rule=rule.command)

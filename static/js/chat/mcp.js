@@ -1,6 +1,6 @@
 // The sidebar's MCP servers. It is loaded only in a chat that has one.
 import { api } from "../api.js";
-import { byId, plural } from "../dom.js";
+import { byId, plural, styled } from "../dom.js";
 import { betweenPresses } from "../presses.js";
 import { chat, isGone, request, watch } from "./store.js";
 
@@ -83,5 +83,6 @@ function loadSoon() {
   timer = setTimeout(load, 50);
 }
 
+await styled(section);
 for (const news of ["state", "loaded", "connection"]) watch(news, loadSoon);
 document.addEventListener("visibilitychange", loadSoon);

@@ -12,7 +12,7 @@ function queued({ id, text, attachments, steers }) {
     if ((await request("DELETE", `/queue/${id}`)) === undefined) target.disabled = false;
     else giveBack({ text, files: attachments });
   }
-  return row(steers ? "Next step" : "Queued", [text, ...attachments.map(({ name }) => name)].filter(Boolean).join(" · "), element("button", { class: "link", onclick: remove }, "Remove"));
+  return row(steers ? "Steering" : "Queued", [text, ...attachments.map(({ name }) => name)].filter(Boolean).join(" · "), element("button", { class: "link", onclick: remove }, "Remove"));
 }
 
 function show() {

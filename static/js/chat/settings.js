@@ -1,7 +1,6 @@
-// The chat's heading and its settings.
+// The panel of a chat's settings.
 import { api } from "../api.js";
 import { byId, element, saved } from "../dom.js";
-import { setTitle } from "../updates.js";
 import { chat, fork, request, showError, watch } from "./store.js";
 
 const panel = byId("settings");
@@ -22,20 +21,7 @@ function showRemovable(list, names, verb, field) {
 }
 
 watch("state", (state) => {
-  const title = state.title || "New chat";
-  byId("title").textContent = title;
-  setTitle(title);
-  const others = state.others_running.join(", ");
-  const about = [state.effort && `effort ${state.effort}`, others && `${others} also working here`];
-  byId("about").textContent = about.map((words) => words && ` · ${words}`).join("");
   byId("effort").value = state.effort;
-  Object.assign(byId("auto"), { checked: state.mode === "auto", disabled: !state.allows_auto });
-  byId("auto-label").textContent = state.allows_auto ? "Auto mode" : "Auto mode is forbidden";
-  byId("auto").parentNode.title = state.allows_auto ? "Writes and sandboxed commands run without asking" : "An admin has forbidden it here";
-  byId("read-only-badge").hidden = !state.read_only;
-  byId("show-jobs").hidden = !state.last_job;
-  Object.assign(byId("show-jobs").lastChild, { textContent: state.running_jobs, hidden: !state.running_jobs });
-  byId("shared-badge").hidden = !state.shared;
   if (document.activeElement !== titleField) titleField.value = state.title;
   for (const box of switches) box.checked = state[box.name];
   showRemovable(byId("grants"), state.grants, "Revoke", "revoke");
@@ -50,10 +36,6 @@ for (const box of switches) {
 
 byId("effort").onchange = async ({ target }) => {
   if (!(await request("PATCH", "", { effort: target.value }))) target.value = chat.state.effort;
-};
-
-byId("auto").onchange = async ({ target }) => {
-  if (!(await request("PATCH", "", { mode: target.checked ? "auto" : "ask" }))) target.checked = chat.state.mode === "auto";
 };
 
 byId("rename").onsubmit = async (event) => {
@@ -77,9 +59,6 @@ byId("delete").onclick = () => {
   const checkout = chat.state.branch && ", its checkout with any ignored files there,";
   if (confirm(`Delete this chat${checkout} and its JSONL file? The audit keeps its records.`)) remove();
 };
-
-byId("show-changes").onclick = async () => (await import("./changes.js")).open();
-byId("show-jobs").onclick = async () => (await import("./jobs.js")).open();
 
 byId("notify").checked = Boolean(saved.get("notify"));
 byId("notify").onchange = async ({ target }) => {

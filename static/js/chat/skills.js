@@ -1,18 +1,17 @@
 // The sidebar of skills, and what the chat says of those that are not loaded.
-import { byId, coded, element, fragment, plural } from "../dom.js";
+import { byId, coded, element, plural } from "../dom.js";
 import { matcher } from "../matching.js";
 import { MOMENT_MS } from "../presses.js";
 import { send, submit } from "./composer.js";
-import { addCopyButtons } from "./reply.js";
 import { chat, request, watch } from "./store.js";
 
 const GROUPS = { project: "This project", command: "Commands", library: "From the library", global: "In every project" };
 const groupOf = (skill) => (skill.is_command ? "command" : skill.source);
 const filter = byId("skill-filter");
-const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
+export const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
 let waved = "";
 
-function run(skill, text = "") {
+export function run(skill, text = "") {
   if (!send(`${skill.typed_as} ${text}`.trim())) return;
   byId("preview").close();
   byId("skills").togglePopover(false);
@@ -24,23 +23,6 @@ function runFromRow(skill, runner) {
   runner.ariaDisabled = "true";
   setTimeout(() => (runner.ariaDisabled = null), MOMENT_MS);
   run(skill);
-}
-
-async function preview(skill) {
-  const shown = await request("GET", `/skill?name=${encodeURIComponent(skill.name)}`);
-  if (!shown) return;
-  byId("preview-name").textContent = skill.name;
-  byId("preview-about").textContent = `${skill.description} · ~${shown.tokens} tokens · ${plural(shown.files.length, "file")}`;
-  byId("preview-text").replaceChildren(addCopyButtons(fragment(shown.html)));
-  const form = byId("preview-run");
-  form.hidden = !canRun(skill);
-  form.reset();
-  form[0].placeholder = skill.argument_hint || "Anything to add (optional)";
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    run(skill, form[0].value);
-  };
-  byId("preview").showModal();
 }
 
 async function setEnabled(skill, enabled) {
@@ -59,7 +41,7 @@ function row(skill) {
   runner.children[1].textContent = skill.description;
   Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => runFromRow(skill, runner) });
   runner.title = skill.user_invocable ? skill.description : "Only the model loads this skill";
-  Object.assign(viewer, { ariaLabel: `Preview ${skill.name}`, title: "Preview", onclick: () => preview(skill) });
+  Object.assign(viewer, { ariaLabel: `Preview ${skill.name}`, title: "Preview", onclick: async () => (await import("./preview.js")).preview(skill) });
   Object.assign(toggle, { checked: skill.enabled, disabled: !chat.isAuthor, ariaLabel: `Use ${skill.name} in this chat` });
   toggle.onchange = () => setEnabled(skill, toggle.checked);
   return node;

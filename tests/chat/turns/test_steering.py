@@ -23,7 +23,9 @@ def begin(chat, model, reply=WAITS, until="output_delta"):
 def order_in(server, chat):
     shown = ("user_message", "assistant_message", "tool_result", "turn_end")
     events = (event for event in server.owner.events(chat.id) if event["type"] in shown)
-    return [e["text"] if e["type"] == "user_message" else e.get("reason", e["type"]) for e in events]
+    return [
+        e["text"] if e["type"] == "user_message" else e.get("reason", e["type"]) for e in events
+    ]
 
 
 def test_it_joins_the_next_request_and_passes_the_queue(server, model, open_chat, root):
