@@ -16,6 +16,7 @@ def test_a_double_press_removes_one_folder_in_every_tab(page, visit_chat, tmp_pa
     press_twice(page.get_by_role("button", name=f"Remove {first}"))
     expect(other.locator("#added-dirs .path")).to_have_text([str(second)])
     page.reload()
+    press(page, "Chat settings")
     expect(page.locator("#added-dirs .path")).to_have_text([str(second)])
 
 
