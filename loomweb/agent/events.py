@@ -45,6 +45,7 @@ class UserMessage(Event):
     skill: str = ""  # the skill that the message loads
     expanded: str = ""  # what the model gets in place of `text`
     digests: tuple[str, ...] = ()  # the project's items whose text this event carries
+    global_contents: tuple[str, ...] = ()  # the same for global skills, which a recall goes by
     retry: bool = False  # it asks again for the last turn, which did not finish
     attachments: tuple[Attached, ...] = ()
     steers: bool = False  # it joined a running turn
@@ -117,6 +118,7 @@ class ToolResult(Event):
     failed: bool = False
     status: int | None = None  # a command's exit status
     digests: tuple[str, ...] = ()
+    global_contents: tuple[str, ...] = ()
     skill: str = ""  # the skill that the call loaded
     quotes: tuple[str, ...] = ()  # the skills, switched on then, whose files it shows
     edits: str = ""  # names the list of files that it changed, in the project's snapshots
@@ -223,6 +225,7 @@ class Summary(Event):
     covers: int  # how many events, counted from the last `cleared`
     kept: tuple[int, ...] = ()  # those of them that are still sent whole
     digests: tuple[str, ...] = ()
+    global_contents: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # the skills that were switched off when it was made
 
 

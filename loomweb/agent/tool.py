@@ -28,6 +28,7 @@ class Output(BaseModel):
     reached: tuple[str, ...] = ()  # by a command through the proxy, each as HOST:PORT
     refused: tuple[str, ...] = ()  # by the proxy
     picture: str = ""  # as `Store.keep_picture` names it
+    global_contents: tuple[str, ...] = ()  # of the global skills whose text it carries
 
 
 @dataclass(frozen=True)

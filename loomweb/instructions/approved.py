@@ -1,5 +1,6 @@
 """The value that the trust gate returns. Nothing after the gate reads instructions from disk."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,7 @@ class Instructions:
     library_short: frozenset[str] = frozenset()  # names with too few approvals for this project
     shelf: Path | None = None  # which holds their directories
     recalled: tuple[Item, ...] = ()  # taken out of `own`
+    recalled_contents: frozenset[str] = frozenset()  # on disk or not: history loses their text
 
     @property
     def user_notes(self) -> Notes | None:
@@ -121,7 +123,7 @@ class Instructions:
 
     @cached_property
     def silenced(self) -> frozenset[str]:
-        """The skills whose text leaves the history by name: a global one's carries no digest."""
+        """The skills whose text leaves the history by name, since older events have no content."""
         recalled = {item.name for item in self.recalled if isinstance(item, Skill)}
         return self.switched_off | (recalled - self.all_skills.keys())
 
@@ -137,6 +139,12 @@ class Instructions:
             return "library"
         return "project" if skill.digest in self.digests else "global"
 
+    def global_contents(self, items: Iterable[Item]) -> tuple[str, ...]:
+        """What an event keeps of the global ones among `items`, so that a recall finds it."""
+        return tuple(
+            sorted({content_of(item) for item in items if item.digest not in self.digests})
+        )
+
     def less_recalled(self, contents: frozenset[str]) -> "Instructions":
         """For the global items, which have no approval that could end."""
         recalled = [
@@ -144,10 +152,13 @@ class Instructions:
             for item in (self.own if contents else ())
             if contents & {content_of(item), content_of(as_audited(item))}
         ]
-        if not recalled:
+        contents |= self.recalled_contents  # a lifted recall holds until the turn ends
+        if not recalled and contents == self.recalled_contents:
             return self
         own = tuple(item for item in self.own if item not in recalled)
-        return replace(self, own=own, recalled=(*self.recalled, *recalled))
+        return replace(
+            self, own=own, recalled=(*self.recalled, *recalled), recalled_contents=contents
+        )
 
     def less_changes(self, now: "Instructions") -> "Instructions":
         """Drops each item whose place holds nothing approved `now`. It adds none."""

@@ -36,6 +36,7 @@ class Served:
     file: File
     digests: tuple[str, ...]
     skills: tuple[str, ...] = ()  # the one that it is part of, unless that is switched off
+    global_contents: tuple[str, ...] = ()
 
 
 def within(path: Path, folders: tuple[Path, ...]) -> bool:
@@ -118,13 +119,14 @@ class Workspace:
                 digests = (item.digest,) if item.digest in instructions.digests else ()
                 names = {item.name} if isinstance(item, Skill) else set()
                 skills = tuple(names - instructions.switched_off)
+                contents = instructions.global_contents([item])
                 for file in instructions.files_of(item):
                     inside = file.path.removeprefix(item.path)
                     copies = (copy + inside for copy in item.copies)
                     for path in (Path(base or "", name) for name in (file.path, *copies)):
                         # A file that is imported is still its own item's.
                         if path not in served or inside != file.path:
-                            served[path] = Served(file, digests, skills)
+                            served[path] = Served(file, digests, skills, contents)
         return served
 
     @cached_property

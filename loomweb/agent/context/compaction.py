@@ -12,7 +12,7 @@ from loomweb.agent.context.history import (
     standing_summary,
     text_of,
 )
-from loomweb.agent.context.switching_off import without_skills
+from loomweb.agent.context.switching_off import sendable
 from loomweb.agent.events import (
     AssistantMessage,
     Event,
@@ -53,7 +53,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
     False if there was nothing to summarise, or if it failed; the chat goes on either way.
     """
     instructions = await host.instructions()
-    events, approved = without_skills(host.events, instructions.silenced), instructions.approved
+    events, approved = sendable(host.events, instructions), instructions.approved
     window = (await model.abilities()).context
     events = with_attachments(events, host.reach.attachments, window)
     context = int(window / undercount(events))
@@ -74,6 +74,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
         )
         return False
     digests = {digest for event in events for digest in getattr(event, "digests", ())} & approved
+    own = {content for event in events for content in getattr(event, "global_contents", ())}
     kept = still_needed(
         events, covers, approved, int(context * SKILLS), mid_turn=recent is not None
     )
@@ -82,6 +83,7 @@ async def compact(host: Host, model: Model, recent: float | None) -> bool:
         covers=covers,
         kept=kept,
         digests=tuple(sorted(digests)),
+        global_contents=tuple(sorted(own - instructions.recalled_contents)),
         left_out=tuple(sorted(instructions.silenced)),
     )
     await host.emit(summary)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loomweb.agent.context.attached import with_attachments
 from loomweb.agent.context.history import message_tokens, messages_from, request_tokens
-from loomweb.agent.context.switching_off import without_skills
+from loomweb.agent.context.switching_off import sendable
 from loomweb.agent.events import Event
 from loomweb.agent.mcp.menu import Menu
 from loomweb.agent.toolbox import Tools
@@ -29,7 +29,7 @@ def request_for(
     menu: Menu = NO_SERVERS,
     attachments: Path | None = None,
 ) -> Request:
-    events = with_attachments(without_skills(events, instructions.silenced), attachments, context)
+    events = with_attachments(sendable(events, instructions), attachments, context)
     messages = messages_from(events, instructions.approved)
     schemas = tuple(tool.schema for tool in (*tools.values(), *menu.shown.values()))
     system = "\n\n".join(filter(None, [system_prompt(instructions, context, day), menu.notes]))

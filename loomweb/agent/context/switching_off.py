@@ -1,11 +1,30 @@
-"""Takes the text of switched-off skills out of the events that the model is sent."""
+"""Takes the text of switched-off and recalled skills out of the events that the model is sent."""
 
 from collections.abc import Sequence
 
 from loomweb.agent.events import Event, Summary, ToolResult, UserMessage
+from loomweb.instructions.approved import Instructions
 
 SWITCHED_OFF = "[Text of a skill stood here. The user switched the skill off: do not follow it.]"
 NOTHING = Event(type="nothing")
+
+
+def sendable(events: Sequence[Event], instructions: Instructions) -> Sequence[Event]:
+    standing = with_recalls(events, instructions.recalled_contents)
+    return without_skills(standing, instructions.silenced)
+
+
+def with_recalls(events: Sequence[Event], recalled: frozenset[str]) -> Sequence[Event]:
+    """A recalled global skill's text gets a digest that is never approved, and so is withdrawn."""
+    if not recalled:
+        return events
+    return [
+        event.model_copy(update={"digests": ("recalled",)})
+        if (type(event) is UserMessage or type(event) is ToolResult or type(event) is Summary)
+        and not recalled.isdisjoint(event.global_contents)
+        else event
+        for event in events
+    ]
 
 
 def without_skills(events: Sequence[Event], switched_off: frozenset[str]) -> Sequence[Event]:

@@ -33,8 +33,14 @@ class Found:
         served = [self.served[path] for path in used if path in self.served]
         digests = {digest for each in served for digest in each.digests}
         skills = {name for each in served for name in each.skills}
+        own = {content for each in served for content in each.global_contents}
         text = "\n".join([*(shown or ["(nothing found)"]), *(f"[{note}]" for note in notes)])
-        return Output(text=text, digests=tuple(sorted(digests)), quotes=tuple(sorted(skills)))
+        return Output(
+            text=text,
+            digests=tuple(sorted(digests)),
+            global_contents=tuple(sorted(own)),
+            quotes=tuple(sorted(skills)),
+        )
 
 
 def files_under(typed: str, workspace: Workspace) -> Found:

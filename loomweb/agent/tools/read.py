@@ -41,7 +41,13 @@ def read_file(arguments: ReadFile, workspace: Workspace) -> Output:
         text += f"\n[{note}]"
     key = workspace.seen_as(workspace.absolute(arguments.path))
     known = now_known(workspace.seen.get(key), fingerprint(content), first, last, len(lines))
-    return Output(text=text, digests=served.digests, quotes=served.skills, seen={key: known})
+    return Output(
+        text=text,
+        digests=served.digests,
+        global_contents=served.global_contents,
+        quotes=served.skills,
+        seen={key: known},
+    )
 
 
 def shown_picture(path: str, served: Served, workspace: Workspace) -> Output:
@@ -53,7 +59,13 @@ def shown_picture(path: str, served: Served, workspace: Workspace) -> Output:
     if not (picture and files):
         raise ToolError(f"{path} is a binary file of {len(content):,} bytes")
     text, name = f"{path} is a picture, {picture.remark}.", Store(files).keep_picture(picture)
-    return Output(text=text, picture=name, digests=served.digests, quotes=served.skills)
+    return Output(
+        text=text,
+        picture=name,
+        digests=served.digests,
+        global_contents=served.global_contents,
+        quotes=served.skills,
+    )
 
 
 def now_known(known: str | None, current: str, first: int, last: int, total: int) -> str:

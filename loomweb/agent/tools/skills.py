@@ -24,7 +24,11 @@ def skill_list(arguments: SkillList, workspace: Workspace) -> Output:
     if withheld := sum(item.kind == "skill" for item in workspace.instructions.withheld):
         lines.append(f"[not approved: {counted(withheld, 'more skill')}]")
     digests = workspace.instructions.digests.intersection(skill.digest for skill in skills)
-    return Output(text="\n".join(lines) or "(no skills)", digests=tuple(sorted(digests)))
+    return Output(
+        text="\n".join(lines) or "(no skills)",
+        digests=tuple(sorted(digests)),
+        global_contents=workspace.instructions.global_contents(skills),
+    )
 
 
 def best_matches(found: list[Skill], room: int) -> tuple[list[str], list[Skill]]:
@@ -50,7 +54,8 @@ def skill_get(arguments: SkillGet, workspace: Workspace) -> Output:
         raise ToolError(f"only the user can load this skill: ask them for /skill:{skill.name}")
     digests = tuple(instructions.digests & {skill.digest})
     text = skill_message(skill, project=instructions.root)
-    return Output(text=text, digests=digests, skill=skill.name)
+    own = instructions.global_contents([skill])
+    return Output(text=text, digests=digests, global_contents=own, skill=skill.name)
 
 
 SKILL_LIST = Tool(

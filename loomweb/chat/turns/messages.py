@@ -79,7 +79,11 @@ def events_for(
     ]
     if skill.cut:
         notices.append(Notice(text=f"its text was cut at {BODY_BYTES // 1024} KiB", kind="warning"))
-    return UserMessage(text=text, skill=skill.name, expanded=expanded, digests=digests), notices
+    own = instructions.global_contents([skill])
+    message = UserMessage(
+        text=text, skill=skill.name, expanded=expanded, digests=digests, global_contents=own
+    )
+    return message, notices
 
 
 def title_from(message: UserMessage) -> str:

@@ -40,8 +40,7 @@ def as_it_stands(chat: Chat, instructions: Instructions) -> tuple[Chat, Instruct
     now = next(iter(queries.chat_with_id(chat.id)), chat)
     now.project = next(iter(project_with_id(chat.project_id)), chat.project)
     approved = gate.standing(chat.project_id, str(chat.id), chat.root if chat.checkout else None)
-    may_be_recalled = instructions.own or not instructions.approved <= approved
-    recalled = frozenset(recalled_contents() if may_be_recalled else ())
+    recalled = frozenset(recalled_contents())
     return now, instructions.narrowed(approved, recalled).less_recalled(recalled)
 
 
