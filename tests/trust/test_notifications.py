@@ -72,6 +72,8 @@ def test_a_first_approval_of_two_is_told(cast, team):
 def test_a_librarys_update_and_a_recall_are_told(cast, team):
     library = new_library(cast.admin, shelved("ship"))
     subscriptions.set_libraries(cast.approver, cast.id, [library.pk])
+    other = Project.objects.create(path="/srv/other", name="other")
+    subscriptions.change(cast.admin, other.pk, add=[subscriptions.Wanted(library.pk, "lint")])
     [approved] = assess(library.pk).offer.items
     for body in ("hazel", "sloe"):
         install(library, shelved("ship", body))

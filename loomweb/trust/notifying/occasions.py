@@ -15,8 +15,8 @@ from django.utils import timezone
 from loomweb.base import addresses
 from loomweb.base.wording import counted
 from loomweb.instructions.reading import digest_of
-from loomweb.trust.libraries.subscribers import subscribers_of
-from loomweb.trust.models import Project, Recall, TrustState
+from loomweb.trust.models import Notification, Project, Recall, TrustState
+from loomweb.trust.recalled import subscribers_to
 from loomweb.trust.tally import tally_of
 
 QUIET = timedelta(hours=1)  # after a message on a project's edits, unless someone decides
@@ -90,12 +90,13 @@ def untold(project: Project, waiting: list[str]) -> list[str]:
 
 def recalls() -> Iterator[Occasion]:
     for recall in Recall.objects.filter(lifted=None, at__gte=timezone.now() - RECENT):
+        if Notification.objects.filter(key=(key := key_of("recall", recall.pk))).exists():
+            continue
         approving = Project.objects.filter(approvals__content=recall.content)
         touched = {project.pk: project for project in approving.distinct()}
-        for library in [project for project in touched.values() if project.is_library]:
-            touched |= Project.objects.in_bulk(subscribers_of(library.pk))
+        touched |= {each.project.pk: each.project for each in subscribers_to(recall.content)}
         names = [plain(project.name) for project in touched.values()]
         listed = ", ".join(names[:NAMED]) + (", …" if names[NAMED:] else "")
         where = f"It was approved for {counted(len(names), 'project')}"
         body = f"{where}{f' ({listed})' if names else ''}: {link('recall', recall.pk)}"
-        yield Occasion(key_of("recall", recall.pk), f"{plain(recall.actor)} recalled 1 item", body)
+        yield Occasion(key, f"{plain(recall.actor)} recalled 1 item", body)
