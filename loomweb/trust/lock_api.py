@@ -9,7 +9,7 @@ from loomweb.instructions.layouts import LOCK_FILE
 from loomweb.instructions.lock.checking import not_covered_in
 from loomweb.rendering.raw import download
 from loomweb.trust.actions import locking
-from loomweb.trust.lock_contents import CI_SNIPPET, left_out_of
+from loomweb.trust.lock_contents import CI_SNIPPET, left_out_counts
 from loomweb.trust.lock_keys import key_of
 from loomweb.trust.mirror import assess_in_full
 
@@ -21,25 +21,20 @@ class KeyOut(Schema):
     key: str
 
 
-class LeftOutItem(Schema):
-    path: str
-    reason: str
-
-
 class LockOut(KeyOut):
     ci: str
-    left_out: list[LeftOutItem]
+    left_out: dict[str, int]
     not_covered: dict[str, list[str]]
 
 
 @router.get(LOCK, response=LockOut)
 def about_lock(request: HttpRequest, project_id: int) -> LockOut:
-    """The public key, the lines for CI, and what a lock file would leave out now."""
+    """The public key, the lines for CI, and by reason how many items would be left out now."""
     assessment = assess_in_full(locking.lockable(person(request), project_id).pk)
     return LockOut(
         key=key_of(assessment.project).public,
         ci=CI_SNIPPET,
-        left_out=[LeftOutItem(**each._asdict()) for each in left_out_of(assessment)],
+        left_out=left_out_counts(assessment),
         not_covered=not_covered_in(assessment.survey),
     )
 

@@ -1,6 +1,7 @@
 """What a project's lock file lists, and what it leaves out."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -91,6 +92,16 @@ def left_out_of(assessment: Assessment) -> list[LeftOut]:
         if item.kind != "mcp_tools" and not is_reviewed(tally, item.path, item.digest)
     ]
     return sorted([*items, *(LeftOut(each.path, each.message) for each in offer.problems)])
+
+
+def left_out_counts(assessment: Assessment) -> dict[str, int]:
+    """By reason, for everywhere but a terminal. A problem's own message may name a file."""
+    unreadable = {LeftOut(each.path, each.message) for each in assessment.offer.problems}
+    reasons = (
+        "it cannot be read" if each in unreadable else each.reason
+        for each in left_out_of(assessment)
+    )
+    return dict(Counter(reasons).most_common())
 
 
 def missing_from_clones(offer: Offer, lock_file: File) -> Iterator[str]:

@@ -9,7 +9,9 @@ def test_a_downloaded_lock_file_passes_with_the_key_on_the_page(server, root, ta
     server.owner.decide(project)
     lay_out(root, skill_files("rue"))
     page, stale = tabs(f"/projects/{project}")
-    shows(page, "1 item is left out")
+    page.get_by_text("1 item is left out").click()
+    shows(page, "It waits for review")
+    assert "skills/rue" not in page.content()
     shows(page, "1 path is not covered")
     with page.expect_download() as download:
         press_twice(button(page, "Download the lock file"))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import threading
 import uuid
 
@@ -13,6 +14,7 @@ from loomweb.instructions.mcp_entry import outline_of
 from loomweb.trust import gate
 from loomweb.trust.actions import recalls
 from tests.support.files import lay_out, skill_files
+from tests.support.git import commit
 from tests.support.model_server import Reply, calling
 from tests.support.pages import Visitor
 from tests.support.server import text_of
@@ -33,12 +35,17 @@ def item_in(client, project):
     return item
 
 
-@pytest.fixture(params=["repository", "global", "library"])
+@pytest.fixture(params=["repository", "checkout", "global", "library"])
 def holder(request, server, open_chat, tmp_path):
     """A chat that has the skill, and what recalls it through a copy in another project."""
     owner, files = server.owner, rogue()
     digest = item_in(owner, owner.register(lay_out(tmp_path / "other", files)))["digest"]
-    chat = open_chat(files if request.param == "repository" else {"AGENTS.md": "quince"})
+    chat = open_chat(
+        files if request.param in ("repository", "checkout") else {"AGENTS.md": "quince"}
+    )
+    if request.param == "checkout":
+        commit(chat.root, files)
+        chat = owner.new_chat(chat.project, checkout=True)
     chat.folder = chat.root / ".loom/skills/rogue"
     if request.param == "global":
         chat.folder = lay_out(server.home, moved(files, "skills")) / "skills/rogue"
@@ -87,6 +94,53 @@ def test_a_script_that_waits_for_permission_does_not_run(server, holder, model, 
     holder.send("permission", call=request["call"], answer="once")
     result = text_of(holder.read_to("turn_end"), "tool_result")
     assert ("an admin has recalled" if is_in_project else "No such file") in result
+
+
+@pytest.mark.parametrize("holder", ["global"], indirect=True)
+def test_a_recalled_global_skill_stays_out_of_the_history_once_its_folder_is_edited(
+    server, holder, model, use
+):
+    holder.turn("/skill:rogue go")
+    assert "henbane" in use(holder, "skill_get", name="rogue")
+    assert "henbane" in use(holder, "read_file", path=f"{holder.folder}/SKILL.md")
+    assert "henbane" in use(holder, "search", pattern="henb", path=str(holder.folder))
+    model.script(Reply("We spoke of henbane."))
+    holder.turn("/compact")
+    lay_out(server.home, moved(skill_files("rogue", "mended"), "skills"))
+    holder.turn()
+    assert "We spoke of henbane." in model.latest.everything
+    holder.recall()
+    holder.turn()
+    assert "henbane" not in model.latest.everything
+    shutil.rmtree(holder.folder)
+    holder.turn()
+    assert "henbane" not in model.latest.everything
+
+
+def test_what_was_never_approved_is_named_on_the_review_alone(server, tmp_path):
+    owner, files = server.owner, rogue() | skill_files("sloe")
+    root = lay_out(tmp_path / "orchard", files)
+    (root / "AGENTS.md").symlink_to(lay_out(tmp_path, {"outside.md": "quince"}) / "outside.md")
+    project = owner.register(root)
+    library = owner.api("POST", "/libraries", url=str(lay_out(tmp_path / "source", files)))["id"]
+    owner.api("PATCH", f"/projects/{project}", libraries=[library])
+    first, _ = owner.api("GET", f"/projects/{project}/review")["items"]
+    owner.api("POST", "/recalls", digest=first["digest"])
+    left_out = owner.api("GET", f"/projects/{project}/lock")["left_out"]
+    assert left_out == {"an admin recalled it": 1, "it waits for review": 1, "it cannot be read": 1}
+    link = server.run("adduser", "recall-admin", "--admin").stdout.split()[-1]
+    visitor = Visitor(server.url).accept(link)
+    for address in (
+        f"/projects/{project}",
+        f"/projects/{library}",
+        f"/skills?source={project}",
+        f"/skills?source={library}",
+        f"/api/projects/{project}/subscriptions",
+    ):
+        page = visitor.get(address).raise_for_status().text
+        assert "rogue" not in page and "sloe" not in page, address
+    assert "rogue" in visitor.get(f"/projects/{library}/review").text
+    owner.api("DELETE", f"/projects/{library}")
 
 
 def test_only_an_admin_recalls_and_a_later_copy_cannot_be_approved(server, teammate, tmp_path):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loomweb.instructions.items import Offer, Skill
+from loomweb.trust.libraries.holdings import but_for_recalls
 from loomweb.trust.libraries.serving import stock_of
 from loomweb.trust.models import Library, Project
 from loomweb.trust.tally import policy_of
@@ -30,9 +31,10 @@ def served_by(library: Project) -> dict[str, Skill]:
 
 
 def supply_of(library: Project, offer: Offer) -> list[Supply]:
-    """A skill that is neither served nor recalled is named on the review page alone."""
-    served, policy = served_by(library), policy_of(library)
+    """A skill that was never approved is named on the review page alone, even if recalled."""
+    served, unrecalled = served_by(library), but_for_recalls([library]).get(library.pk)
+    once_approved = unrecalled.standing if unrecalled else frozenset()
     offered = {item.name: item for item in offer.items if isinstance(item, Skill)}
-    recalled = {name: skill for name, skill in offered.items() if policy.recalls(skill)}
+    recalled = {name: skill for name, skill in offered.items() if skill.digest in once_approved}
     lines = (Supply(name, served.get(name), offered.get(name)) for name in served | recalled)
     return sorted(lines, key=lambda line: (not line.is_behind, not line.served, line.name))

@@ -12,7 +12,7 @@ from loomweb.instructions.layouts import LOCK_FILE
 from loomweb.instructions.lock.checking import paths_not_covered
 from loomweb.rendering.raw import download
 from loomweb.trust.actions import locking
-from loomweb.trust.lock_contents import CI_SNIPPET, left_out_of
+from loomweb.trust.lock_contents import CI_SNIPPET, left_out_counts
 from loomweb.trust.lock_keys import key_of
 from loomweb.trust.mirror import Assessment
 
@@ -24,10 +24,12 @@ def lock_card(assessment: Assessment) -> dict[str, object] | None:
         key = key_of(assessment.project).public
     except Refusal as refusal:  # it must not take the whole page with it
         return {"error": str(refusal)}
+    left_out = left_out_counts(assessment)
     return {
         "key": key,
         "snippet": CI_SNIPPET,
-        "left_out": [f"{path}: {reason}" for path, reason in left_out_of(assessment)],
+        "left_out": sum(left_out.values()),
+        "reasons": left_out.items(),
         "not_covered": paths_not_covered(assessment.survey),
     }
 
