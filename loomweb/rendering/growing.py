@@ -7,11 +7,12 @@ look may have changed; otherwise the page appends the new text to it.
 import re
 from dataclasses import dataclass
 
+from loomweb.rendering.formulas import awaited_closer
 from loomweb.rendering.markdown import render
 
 LONGEST_OPEN_BLOCK = 1500
 LINE_START = 6  # characters, within which a line can turn out to be a heading or a list item
-MARKUP = re.compile(r"[\n*`~)|]")
+MARKUP = re.compile(r"[\n*`~)|$\]>]|__")
 FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)$")
 LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 
@@ -31,6 +32,7 @@ class GrowingReply:
         self.size = 0
         self.fence = ""
         self.indented_fence = False
+        self.formula_closer = ""
 
     def at_most_rendered_by(self, text: str) -> int:
         """How many characters `add` may have to render."""
@@ -40,6 +42,8 @@ class GrowingReply:
     def add(self, text: str) -> Redraw | None:
         """None if appending the text will do."""
         fence_before, starts_line = self.fence, self.line_length < LINE_START
+        # What follows a dollar sign decides whether it ends a formula.
+        follows_a_dollar = bool(self.line) and self.line[-1].endswith("$")
         closed: list[str] = []
         *ends, rest = text.split("\n")
         for end in ends:
@@ -52,7 +56,9 @@ class GrowingReply:
 
         is_short = self.size + self.line_length <= LONGEST_OPEN_BLOCK
         may_differ = (
-            self.fence != fence_before if self.fence else starts_line or MARKUP.search(text)
+            self.fence != fence_before
+            if self.fence
+            else starts_line or follows_a_dollar or MARKUP.search(text)
         )
         if not (closed or (is_short and may_differ)):
             return None
@@ -79,12 +85,17 @@ class GrowingReply:
         if self.starts_a_block(line) or (fence and not fence[1]):
             self.close(closed)
         self.keep(line)
+        if not self.formula_closer:
+            self.formula_closer = awaited_closer(line.lstrip("-*+>.)0123456789 \t"))
+        elif self.formula_closer in line:
+            self.formula_closer = ""
         if fence:
             self.fence, self.indented_fence = fence[2], bool(fence[1])
 
     def starts_a_block(self, line: str) -> bool:
         follows_a_gap = bool(self.lines) and not self.lines[-1].strip()
-        return bool(line[:1].strip() and (follows_a_gap or LIST_ITEM.match(line)))
+        is_an_item = not self.formula_closer and LIST_ITEM.match(line)
+        return bool(line[:1].strip() and (follows_a_gap or is_an_item))
 
     def keep(self, line: str) -> None:
         self.lines.append(line)
@@ -92,4 +103,4 @@ class GrowingReply:
 
     def close(self, closed: list[str]) -> None:
         closed += self.lines
-        self.lines, self.size = [], 0
+        self.lines, self.size, self.formula_closer = [], 0, ""

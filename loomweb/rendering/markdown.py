@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -11,21 +12,24 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_plugins.tasklists import tasklists_plugin
 
+from loomweb.rendering import cells, emphasis, formulas
 from loomweb.rendering.highlight import highlighted
+from loomweb.rendering.links import ANCHOR, as_a_file, with_links
+from loomweb.rendering.mathml import mathml
 
 DEEPEST = 20
 # The inline parser takes more than linear time, so a longer run is parsed piece by piece.
 LONGEST_INLINE = 4000
 LINKABLE = re.compile(r"https?://|mailto:", re.I)
-BARE_URL = re.compile(r"""(\bhttps?://[^\s<>"']{0,2000}[\w/=])""")
-ANCHOR = '<a href="{}" target="_blank" rel="noopener noreferrer">'
+MOST_MATHML = 400_000  # characters, after which a text's formulas stay as typed
+SHORT_FORMULA = 30  # characters; a longer one may need to scroll
 
 Tokens = Sequence[Token]
 Env = dict[str, Any]
 
 
 def render(text: str, highlight: bool = True) -> str:
-    html: str = parser.render(text, {"highlight": highlight})
+    html: str = parser.render(text, {"highlight": highlight, "room": MOST_MATHML})
     return html
 
 
@@ -63,6 +67,9 @@ def pieces(text: str) -> Iterator[str]:
 def code(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
     token = tokens[index]
     language = next(iter(token.info.split()), "")
+    # A fence that is still growing is not highlighted, and holds half a formula.
+    if language == "math" and env["highlight"] and (html := typeset(token.content, True, env)):
+        return f"<p>{html}</p>\n"
     body = "".join(highlighted(token.content, language if env["highlight"] else ""))
     return (
         f'<div class="code" data-language="{escape(language[:30])}">'
@@ -70,13 +77,32 @@ def code(renderer: object, tokens: Tokens, index: int, options: object, env: Env
     )
 
 
+def typeset(latex: str, display: bool, env: Env) -> str:
+    html = mathml(latex, display) if env["room"] > 0 else ""
+    env["room"] -= len(html)
+    if html and (display or len(latex) > SHORT_FORMULA):
+        return f'<span class="formula" tabindex="0">{html}</span>'
+    return html
+
+
+def formula(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
+    token = tokens[index]
+    return typeset(token.content, token.block, env) or escape(token.markup).replace("\n", "<br>\n")
+
+
+def code_span(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
+    html = f"<code>{escape(tokens[index].content)}</code>"
+    file = "" if env.get("in_link") else as_a_file(tokens[index].content)
+    return f"<a{file}>{html}</a>" if file else html
+
+
 def link_open(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
     env["in_link"] = True
     target = str(tokens[index].attrs["href"])
+    if LINKABLE.match(target):
+        return ANCHOR.format(escape(target))
     # A relative link would lead into Loomweb itself.
-    return (
-        ANCHOR.format(escape(target)) if LINKABLE.match(target) else f'<a title="{escape(target)}">'
-    )
+    return f'<a title="{escape(target)}"{as_a_file(unquote(target))}>'
 
 
 def link_close(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
@@ -87,18 +113,25 @@ def link_close(renderer: object, tokens: Tokens, index: int, options: object, en
 def image(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
     target = str(tokens[index].attrs["src"])
     label = escape(f"image: {tokens[index].content or target}")
-    if env.get("in_link") or not LINKABLE.match(target):
+    if env.get("in_link"):
         return f"[{label}]"
+    if not LINKABLE.match(target):
+        return f"<a{as_a_file(unquote(target))}>[{label}]</a>"
     return f"{ANCHOR.format(escape(target))}[{label}]</a>"
 
 
 def text(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
     content = tokens[index].content
-    if "://" not in content or env.get("in_link"):
-        return escape(content)
-    parts = list(map(escape, BARE_URL.split(content)))
-    parts[1::2] = [f"{ANCHOR.format(url)}{url}</a>" for url in parts[1::2]]
-    return "".join(parts)
+    return escape(content) if env.get("in_link") else with_links(content)
+
+
+def table_edge(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
+    env["in_table"] = tokens[index].nesting > 0
+    return '<div class="scroll" tabindex="0"><table>' if env["in_table"] else "</table></div>\n"
+
+
+def break_tag(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
+    return "<br>" if env.get("in_table") else escape(tokens[index].content)
 
 
 def cell(renderer: object, tokens: Tokens, index: int, options: object, env: Env) -> str:
@@ -123,6 +156,15 @@ parser = (
     .use(tasklists_plugin)
 )
 parser.block.ruler.before("table", "too_deep", too_deep)
+parser.block.ruler.before(
+    "table", "formula", formulas.on_lines_of_its_own, {"alt": ["paragraph", "blockquote"]}
+)
+parser.inline.ruler.before("escape", "formula", formulas.in_a_line)
+parser.inline.ruler.before("escape", "part_of_a_name", emphasis.part_of_a_name)
+parser.inline.ruler.before("strikethrough", "beside_wide_text", emphasis.beside_wide_text)
+parser.inline.ruler.before("autolink", "break_tag", cells.break_tag)
+parser.core.ruler.before("block", "mask_bars", cells.mask_bars)
+parser.core.ruler.after("block", "unmask_bars", cells.unmask_bars)
 parser.core.ruler.before("inline", "split_long_runs", split_long_runs)
 RULES: dict[str, Any] = {
     "fence": code,
@@ -134,8 +176,11 @@ RULES: dict[str, Any] = {
     "th_open": cell,
     "td_open": cell,
     "html_inline": task_box,
-    "table_open": lambda *_: '<div class="scroll" tabindex="0"><table>',
-    "table_close": lambda *_: "</table></div>\n",
+    "table_open": table_edge,
+    "table_close": table_edge,
+    "break_tag": break_tag,
+    "formula": formula,
+    "code_inline": code_span,
 }
 for name, rule in RULES.items():
     parser.add_render_rule(name, rule)

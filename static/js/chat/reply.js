@@ -1,5 +1,5 @@
 // A reply while it grows. Nothing is redrawn under the reader's selection.
-import { element, fragment } from "../dom.js";
+import { byId, element, fragment, styled } from "../dom.js";
 
 const HOLDS_TEXT = "div, p, ul, ol, li, blockquote, pre, pre > code, h1, h2, h3, h4, h5, h6, table, tbody, tr, td";
 
@@ -8,7 +8,10 @@ function isSelected(node) {
   return !selection.isCollapsed && selection.containsNode(node, true);
 }
 
+let formulaStyles;
+
 export function addCopyButtons(place) {
+  if (place.querySelector("math")) formulaStyles ??= styled(byId("events"));
   for (const block of place.querySelectorAll(".code")) {
     const text = block.querySelector("code").textContent;
     block.append(element("button", { class: "button small", "data-copy": text, "aria-label": "Copy the code" }, "Copy"));
