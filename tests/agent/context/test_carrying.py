@@ -43,7 +43,8 @@ async def test_a_turn_keeps_its_date_past_midnight(root, monkeypatch):
     async def instructions():
         return Instructions(root)
 
-    host = SimpleNamespace(instructions=instructions, events=[], effort="")
+    reach = SimpleNamespace(attachments=None)
+    host = SimpleNamespace(instructions=instructions, events=[], effort="", reach=reach)
     asking = Asking(host, SimpleNamespace(name="m"), Abilities(9000))
     evening = await asking.request({})
     monkeypatch.setattr(prompt, "date", SimpleNamespace(today=lambda: date(2099, 1, 1)))
