@@ -21,6 +21,7 @@ from loomweb.chat.web.attachments_api import router as attachments
 from loomweb.chat.web.global_folders import router as global_folders
 from loomweb.chat.web.jobs_api import router as jobs
 from loomweb.chat.web.mcp_api import router as mcp
+from loomweb.chat.web.usage import router as usage
 from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
 from loomweb.trust.api import router as trust
@@ -64,6 +65,7 @@ api.add_router("", chats)
 api.add_router("", attachments)
 api.add_router("", jobs)
 api.add_router("", mcp)
+api.add_router("", usage)
 api.add_router("", global_folders)
 api.add_router("", accounts)
 

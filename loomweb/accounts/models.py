@@ -41,6 +41,7 @@ class Secret(models.Model):
     class Kind(models.TextChoices):
         GIT = "git"
         MCP = "mcp"
+        MODEL = "model"
 
     user = models.ForeignKey(User, models.CASCADE, related_name="secrets")
     kind = models.CharField(max_length=16, choices=Kind)

@@ -20,6 +20,7 @@ KEY_FILE = "vault-key"
 NONCE_BYTES = 12
 LONGEST = 8000
 MOST = 100  # for each person
+PAGES = {"git": "Account", "mcp": "project's Secrets", "model": "Keys"}  # by kind
 
 
 class Unreadable(Conflict):
@@ -42,6 +43,20 @@ def binding(secret: Secret) -> bytes:
     return json.dumps([secret.user_id, secret.kind, secret.name]).encode()
 
 
+def encrypted(value: str, bound: bytes) -> str:
+    nonce = os.urandom(NONCE_BYTES)
+    return b64encode(nonce + cipher().encrypt(nonce, value.encode(), bound)).decode()
+
+
+def decrypted(text: str, bound: bytes) -> str | None:
+    """None if it was encrypted with another key, or bound to something else."""
+    try:
+        stored = b64decode(text)
+        return cipher().decrypt(stored[:NONCE_BYTES], stored[NONCE_BYTES:], bound).decode()
+    except (InvalidTag, ValueError):
+        return None
+
+
 @transaction.atomic
 def keep(user: User, kind: Secret.Kind, name: str, value: str, login: str = "") -> Secret:
     """Replaces one of the same kind and name."""
@@ -49,10 +64,9 @@ def keep(user: User, kind: Secret.Kind, name: str, value: str, login: str = "") 
         raise BadInput(f"a secret may have {LONGEST:,} characters")
     if user.secrets.exclude(kind=kind, name=name).count() >= MOST:
         raise Conflict(f"you have {MOST} secrets, which is the most: remove one first")
-    nonce, bound = os.urandom(NONCE_BYTES), binding(Secret(user=user, kind=kind, name=name))
-    encrypted = b64encode(nonce + cipher().encrypt(nonce, value.encode(), bound)).decode()
+    text = encrypted(value, binding(Secret(user=user, kind=kind, name=name)))
     secret, _ = user.secrets.update_or_create(
-        kind=kind, name=name, defaults={"encrypted": encrypted, "login": login}
+        kind=kind, name=name, defaults={"encrypted": text, "login": login}
     )
     record("secret.saved", actor=user.username, user=user.username, label=f"{kind}: {name}")
     return secret
@@ -66,16 +80,12 @@ def forget(user: User, kind: str, name: str, *, actor: str) -> None:
 
 
 def value_of(secret: Secret) -> str:
-    try:
-        stored = b64decode(secret.encrypted)
-        nonce, text = stored[:NONCE_BYTES], stored[NONCE_BYTES:]
-        return cipher().decrypt(nonce, text, binding(secret)).decode()
-    except (InvalidTag, ValueError):
-        page = "project's Secrets" if secret.kind == Secret.Kind.MCP else "Account"
+    if (value := decrypted(secret.encrypted, binding(secret))) is None:
         raise Unreadable(
             f"what you saved for {secret.name} cannot be decrypted with this server's key: "
-            f"enter it again on the {page} page"
-        ) from None
+            f"enter it again on the {PAGES[secret.kind]} page"
+        )
+    return value
 
 
 def is_readable(secret: Secret) -> bool:

@@ -32,6 +32,7 @@ from loomweb.trust.models import Role
 
 ASSUMED = Abilities(context=32768)  # for /context while the model is down
 RESUMABLE = 20  # chats that /resume lists
+MODELS = 100  # that /model lists of each server
 
 
 def output(*lines: str) -> list[Event]:
@@ -169,14 +170,16 @@ async def add_dir(turn: Turn, path: str) -> list[Event]:
 async def choose_model(turn: Turn, name: str) -> list[Event]:
     if name:
         chat = await in_database(actions.configure, turn.chat.author, turn.chat.id, model=name)
-        state = await model_survey.state_of(chat.model)
-        text = f"This chat now uses {state.name}. {state.trouble}".strip()
+        state = await model_survey.state_of(chat.model, chat.author_id)
+        text = f"This chat now uses {state.name}{state.on_key}. {state.trouble}".strip()
         return [Notice(text=text, kind="warning" if state.trouble else "info")]
-    state = await model_survey.state_of(turn.opening.model)
-    choices = [f"/model {name}" for source in await model_survey.sources() for name in source.sizes]
-    return output(
-        f"This chat uses {state.name or 'no model'}. {state.trouble}".strip(), *choices[:100]
-    )
+    state = await model_survey.state_of(turn.opening.model, turn.chat.author_id)
+    lines = [f"This chat uses {state.name or 'no model'}{state.on_key}. {state.trouble}".strip()]
+    for source in await model_survey.sources(turn.chat.author_id):
+        lines += [f"/model {name}" for name in list(source.sizes)[:MODELS]]
+        if len(source.sizes) > MODELS:
+            lines.append(f"The Models page has the rest of {source.title}.")
+    return output(*lines)
 
 
 @command("/effort", "show or set how much the model reasons", "[level]")

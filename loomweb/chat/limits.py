@@ -13,6 +13,7 @@ ATTACHED_BYTES = 500 * 1024 * 1024  # in one chat
 QUEUED_MESSAGES = 50
 SENDS_A_MINUTE = 1200
 JOBS_IN_A_CHAT, JOBS_OF_A_PERSON, ENDED_JOBS_KEPT = 5, 10, 10
+MODEL_SERVERS = 20
 MCP_SERVERS_IN_A_CHAT, MCP_CHATS_OF_A_PERSON = 20, 5
 
 recent_sends: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=SENDS_A_MINUTE))

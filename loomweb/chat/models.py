@@ -62,6 +62,9 @@ class Chat(models.Model):
     added_dirs = models.JSONField(default=list)
     grants = models.JSONField(default=list)  # what was allowed for the whole chat
 
+    cost = models.BigIntegerField(default=0, db_default=0)  # as in `DailyUsage`
+    has_unpriced = models.BooleanField(default=False, db_default=False)
+
     last_seq = models.PositiveIntegerField(default=0)
     last_job = models.PositiveIntegerField(default=0, db_default=0)
     notices = models.JSONField(default=list)  # what the log last said of the instructions
@@ -163,3 +166,45 @@ class Preference(models.Model):
     user = models.OneToOneField(User, models.CASCADE, related_name="preference")
     model = models.CharField(max_length=500)
     instead_of = models.CharField(max_length=500, blank=True)  # a new LOOMWEB_MODEL overrides it
+
+
+class NamedServer(models.Model):
+    """An OpenAI-compatible server that an admin added. Its name is the prefix of its models'."""
+
+    name = models.CharField(max_length=30, unique=True)
+    url = models.CharField(max_length=300)
+    encrypted_key = models.TextField(blank=True)  # for those who keep none of their own
+
+    class Meta:
+        ordering = ["name"]
+
+
+class DailyUsage(models.Model):
+    """It refers to no chat and no project, so that it outlives both."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField(db_index=True)
+    project_number = models.BigIntegerField()
+    project = models.TextField()  # its path on that day
+    model = models.TextField()
+    key = models.CharField(max_length=10)  # whose: "own", "server" or "none"
+
+    requests = models.BigIntegerField()
+    input = models.BigIntegerField()
+    output = models.BigIntegerField()
+    cached = models.BigIntegerField()  # a part of the input
+    cost = models.BigIntegerField()  # in billionths of a US dollar
+    unpriced = models.BigIntegerField()  # the requests that the cost leaves out
+    estimated = models.BigIntegerField()  # the requests whose server gave no count
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "day", "project_number", "model", "key"], name="one_row_a_day"
+            )
+        ]
+
+
+class Budget(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
+    amount = models.BigIntegerField()  # for each month, in billionths of a US dollar

@@ -38,11 +38,9 @@ class Check(NamedTuple):
 
 def all_checks() -> Iterator[Check]:
     database = check_database()
-    yield from asyncio.run(
-        check_model(
-            settings.MODEL if database.level == "FAIL" else model_choice.preferred(owner().pk)
-        )
-    )
+    user_id = None if database.level == "FAIL" else owner().pk
+    name = settings.MODEL if user_id is None else model_choice.preferred(user_id)
+    yield from asyncio.run(check_model(name, user_id))
     yield from (check_sandbox(), check_limits(), check_git(), check_store(), database)
     if database.level != "FAIL":
         yield check_audit()
@@ -52,10 +50,10 @@ def all_checks() -> Iterator[Check]:
         yield Check("FAIL" if error else "ok", "redis", error or "it answers")
 
 
-async def check_model(name: str) -> list[Check]:
+async def check_model(name: str, user_id: int | None = None) -> list[Check]:
     try:
         async with tool_trial.deadline():
-            model = await model_choice.resolved(name)
+            model = await model_choice.resolved(name, user_id)
             abilities = await model.abilities(fresh=True)
     except (ModelError, Refusal) as error:
         return [Check("FAIL", "model", str(error))]

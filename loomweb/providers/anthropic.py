@@ -206,6 +206,7 @@ class Reader(EventReader):
         self.usage |= {key: value for key, value in typed(usage, dict).items() if value is not None}
         self.input_tokens = sum(count(self.usage.get(counter)) for counter in INPUT_COUNTERS)
         self.cached_tokens = count(self.usage.get("cache_read_input_tokens"))
+        self.cache_written_tokens = count(self.usage.get("cache_creation_input_tokens"))
         self.output_tokens = count(self.usage.get("output_tokens"))
 
     def calls(self) -> tuple[Call, ...]:

@@ -1,6 +1,6 @@
 """From a name such as `ollama:qwen3` to a model. A new provider is one line here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,16 +31,18 @@ PROVIDERS: dict[str, Callable[[str, int | None, Path], Model]] = {
 }
 
 
-def split_name(name: str) -> tuple[str, str]:
+def split_name(name: str, servers: Collection[str] = ()) -> tuple[str, str]:
+    """`servers` are further prefixes."""
     provider, _, model = name.strip().partition(":")
     if (
-        provider.lower() not in PROVIDERS
+        provider.lower() not in (*PROVIDERS, *servers)
         or not model.strip()
         or not name.strip().isprintable()
         or len(name) > 500
     ):
         forms = "ollama:NAME, openai:NAME, responses:NAME, anthropic:NAME or local:REPO_OR_PATH"
-        raise BadInput(f"{name[:80]!r} is not a model: write {forms}")
+        named = "".join(f"{server}:NAME, " for server in servers)
+        raise BadInput(f"{name[:80]!r} is not a model: write {named}{forms}")
     return provider.lower(), model.strip()
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.request import proxy_bypass
 
 import httpx
@@ -15,8 +16,12 @@ def new_client(url: httpx.URL, timeout: httpx.Timeout) -> httpx.AsyncClient:
     """A proxy named in the environment is not for this machine's own servers."""
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
     verify, is_remote = authorities(url), not is_loopback(url.host)
+    # Everyone's requests share the client, so a session that one key opened must not be kept.
+    cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
     try:
-        return httpx.AsyncClient(timeout=timeout, limits=limits, verify=verify, trust_env=is_remote)
+        return httpx.AsyncClient(
+            timeout=timeout, limits=limits, verify=verify, trust_env=is_remote, cookies=cookies
+        )
     except (ValueError, httpx.InvalidURL) as error:
         raise ModelError(f"{proxy_fault()}. Correct or unset it, and restart Loomweb.") from error
 

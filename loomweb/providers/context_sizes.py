@@ -13,14 +13,18 @@ async def tabled_context(model: str, url: str) -> int:
     return await asyncio.to_thread(look_up, model, url)
 
 
+def is_a_copy(model: str) -> bool:
+    """`name:tag` and `owner/name` are copies of open weights, which anyone may serve."""
+    return ":" in model or "/" in model
+
+
 def look_up(model: str, url: str) -> int:
     # Late, since it takes a quarter of a second and most local servers report their own size.
     from genai_prices.data_snapshot import get_snapshot
 
-    # At an unknown address a hosted model's name means a gateway to it. But `name:tag` and
-    # `owner/name` are copies of open weights, which are served with whatever context fits.
-    is_a_copy = ":" in model or "/" in model
-    for address in (url,) if is_a_copy else (url, None):
+    # At an unknown address a hosted model's name means a gateway to it. But a copy is served
+    # with whatever context fits.
+    for address in (url,) if is_a_copy(model) else (url, None):
         with suppress(LookupError):
             _, facts = get_snapshot().find_provider_model(model, None, None, address)
             if facts.context_window:

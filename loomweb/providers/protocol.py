@@ -90,6 +90,7 @@ class Finished:
     signed_reasoning: tuple[Mapping[str, Any], ...] = ()  # as in `Message`
     cached_tokens: int = 0  # a part of the input
     refusal: str = ""  # why the model or its server declined; there are then no calls
+    cache_written_tokens: int = field(default=0, compare=False)  # another part, with its own price
 
 
 Part = Text | Reasoning | Retrying | Finished

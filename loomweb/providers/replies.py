@@ -58,6 +58,7 @@ class ReplyReader(ABC):
         self.has_begun = False  # something of a reply has been read
         self.refusal = ""
         self.input_tokens = self.output_tokens = self.cached_tokens = 0
+        self.cache_written_tokens = 0
 
     @abstractmethod
     def take(self, data: dict[str, Any]) -> Sequence[Part]:
@@ -107,6 +108,7 @@ class ReplyReader(ABC):
             self.carried(),
             self.cached_tokens,
             self.refusal,
+            self.cache_written_tokens,
         )
 
 

@@ -91,6 +91,8 @@ def build(server, model, folder):
         "rules": "/rules",
         "global-folders": "/global-folders",
         "models": "/models",
+        "keys": "/models/keys",
+        "usage": "/usage",
         "people": "/people",
         "account": "/account",
         "audit": "/admin/",

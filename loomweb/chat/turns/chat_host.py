@@ -13,7 +13,7 @@ from loomweb.agent.host import Stream, Verdict
 from loomweb.agent.progress import this_turn
 from loomweb.agent.toolbox import tools_for
 from loomweb.audit.models import Record
-from loomweb.chat import model_choice, queries
+from loomweb.chat import queries
 from loomweb.chat.delivery.live import LiveText
 from loomweb.chat.eventlog.cached import CachedLog
 from loomweb.chat.models import Chat
@@ -25,6 +25,7 @@ from loomweb.chat.turns.setup import as_it_stands, instructions_for
 from loomweb.chat.turns.sources import sources_watched
 from loomweb.chat.turns.transitions import Opening, TurnLost
 from loomweb.chat.turns.watch import Watch
+from loomweb.chat.usage.metering import Metered
 from loomweb.instructions.approved import Instructions
 from loomweb.providers.protocol import Model
 from loomweb.sandbox.workspace import ToolError
@@ -47,7 +48,7 @@ class ChatHost:
         self.mcp = ChatServers(self.chat, self, opening.instructions)
 
     async def model(self) -> Model:
-        return await model_choice.resolved(self.opening.model)
+        return await Metered.named(self.opening.model, self.chat, self)
 
     async def instructions(self) -> Instructions:
         now, self.narrowed = await in_database(as_it_stands, self.chat, self.narrowed)

@@ -156,7 +156,8 @@ def preview_skill(request: HttpRequest, chat_id: str, name: str = "") -> SkillPr
 @router.get("/chats/{chat_id}/model", response=ModelState)
 def check_model(request: HttpRequest, chat_id: str) -> ModelState:
     """The model that the next turn will use, and the fix if it is not ready."""
-    return async_to_sync(state_of)(name_for(chat_for(person(request), chat_id, write=True)))
+    chat = chat_for(person(request), chat_id, write=True)
+    return async_to_sync(state_of)(name_for(chat), chat.author_id)
 
 
 @router.get("/chats/{chat_id}/files", response=list[str])

@@ -17,7 +17,7 @@ class ModelForm(forms.Form):
     model = forms.CharField(
         label="Another model",
         help_text="ollama:NAME, openai:NAME, responses:NAME (OpenAI's Responses API), "
-        "anthropic:NAME, local:OWNER/REPO or local:FILE.gguf",
+        "anthropic:NAME, SERVER:NAME for a named server, local:OWNER/REPO or local:FILE.gguf",
         widget=forms.TextInput({"spellcheck": "false", "autocomplete": "off"}),
     )
 
@@ -34,8 +34,8 @@ def models_page(request: HttpRequest) -> HttpResponse:
     source = named if downloads.is_remote(named) else downloads.SUGGESTED
     context = {
         "form": form,
-        "current": async_to_sync(model_survey.state_of)(name),
-        "sources": async_to_sync(model_survey.sources)(),
+        "current": async_to_sync(model_survey.state_of)(name, user.pk),
+        "sources": async_to_sync(model_survey.sources)(user.pk),
         "offered": "" if source in downloads.downloaded(model_choice.models_folder()) else source,
         "offered_size": downloads.SUGGESTED_SIZE if source == downloads.SUGGESTED else "",
         "download": downloads.downloads.get(source),

@@ -13,6 +13,7 @@ from loomweb.chat.turns.attached import described
 from loomweb.chat.turns.messages import usual_spelling
 from loomweb.chat.turns.permission import allows_auto, grants_shown, mode_of
 from loomweb.chat.turns.states import shown_state
+from loomweb.chat.usage.money import DOLLAR, cost_in_words
 from loomweb.instructions.approved import Instructions
 from loomweb.instructions.notices import context_line, warnings_for
 
@@ -53,6 +54,8 @@ class ChatDetail(ChatLine):
     last_seq: int
     last_job: int
     running_jobs: int
+    cost: float | None  # in US dollars, of the requests whose price is known
+    cost_in_words: str
 
 
 class SkillLine(BaseModel):
@@ -115,6 +118,8 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
         model=model_choice.name_for(chat),
         queue=list(map(queued_from, queue)),
         others_running=others,
+        cost=chat.cost / DOLLAR or None,
+        cost_in_words=cost_in_words(chat.cost, chat.has_unpriced),
         last_job=chat.last_job,
         running_jobs=chat.last_job and chat.jobs.filter(running=True).count(),
     )

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.urls import path
 
-from loomweb.chat.web import global_folders, model_views, views
+from loomweb.chat.web import global_folders, keys, model_views, usage, views
 from loomweb.chat.web.changes_panel import changes_panel
 from loomweb.chat.web.sockets.chat import ChatSocket
 from loomweb.chat.web.sockets.page import PageSocket
@@ -20,6 +20,18 @@ urlpatterns = [
     ),
     path("models", model_views.models_page, name="models"),
     path("models/download", model_views.download, name="download-model"),
+    path("models/keys", keys.keys_page, name="keys"),
+    path("models/keys/own", keys.keep_key, name="keep-model-key"),
+    path("models/keys/own/remove", keys.forget_key, name="forget-model-key"),
+    path("models/keys/servers", keys.add_server, name="add-model-server"),
+    path("models/keys/servers/<int:server_id>", keys.set_server_key, name="set-server-key"),
+    path(
+        "models/keys/servers/<int:server_id>/remove", keys.remove_server, name="remove-model-server"
+    ),
+    path("usage", usage.usage_page, name="usage"),
+    path("usage/export.csv", usage.export, name="export-usage"),
+    path("usage/budgets", usage.set_budget, name="set-budget"),
+    path("usage/budgets/remove", usage.remove_budget, name="remove-budget"),
 ]
 
 SOCKETS: dict[str, Any] = {

@@ -33,7 +33,7 @@ def home(request: HttpRequest) -> HttpResponse:
     user, search = person(request), request.GET.get("search", "")
     own = chats_of(user.pk, search).exclude(last_seq=0)
     context = {
-        "model": async_to_sync(state_of)(model_choice.preferred(user.pk)),
+        "model": async_to_sync(state_of)(model_choice.preferred(user.pk), user.pk),
         "projects": Project.objects.filter(memberships__user=user, is_library=False),
         "search": search,
         "chats": Paginator(own, LISTED).get_page(request.GET.get("page")),

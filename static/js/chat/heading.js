@@ -16,6 +16,7 @@ watch("state", (state) => {
   byId("read-only-badge").hidden = !state.read_only;
   byId("show-jobs").hidden = !state.last_job;
   Object.assign(byId("show-jobs").lastChild, { textContent: state.running_jobs, hidden: !state.running_jobs });
+  Object.assign(byId("cost"), { textContent: `· ${state.cost_in_words}`, hidden: !state.cost });
   byId("shared-badge").hidden = !state.shared;
 });
 

@@ -6,9 +6,9 @@ import { chat, update, watch } from "./store.js";
 let checked = null;
 
 async function check() {
-  const { name, trouble, abilities } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
+  const { name, trouble, abilities, key } = await api("GET", `/chats/${chat.id}/model`).catch(() => ({}));
   update("sight", trouble ? {} : { name, sees: abilities ? abilities.sees : false });
-  byId("model").textContent = name ? ` · ${name}` : "";
+  byId("model").textContent = name ? ` · ${name}${{ own: " (your key)", server: " (server’s key)" }[key] ?? ""}` : "";
   byId("no-model").hidden = !trouble;
   byId("no-model").querySelector("p").replaceChildren(...coded(trouble ?? ""));
 }

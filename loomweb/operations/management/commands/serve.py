@@ -14,6 +14,7 @@ from loomweb.accounts.models import Link
 from loomweb.base import addresses
 from loomweb.base.errors import BadInput
 from loomweb.base.paths import typed_path
+from loomweb.chat import model_servers
 from loomweb.operations import checks, serving
 from loomweb.providers.catalog import split_name
 from loomweb.sandbox import launching
@@ -32,7 +33,7 @@ class Command(LoomwebCommand):
 
     def handle(self, *, directory: str | None, host: str, port: int, **options: Any) -> None:
         if settings.MODEL:
-            split_name(settings.MODEL)
+            split_name(settings.MODEL, model_servers.names())
         if settings.REDIS_URL and (error := checks.redis_error()):
             raise BadInput(error)
         listener = serving.listen(host, port)
