@@ -55,7 +55,7 @@ class Server:
                 label=f"The server {self.name}",
                 if_down="Check that it is running, or ask an admin to check its address.",
                 if_unknown="Check the model's name, or ask an admin whether the address lacks /v1.",
-                if_denied="Add your own key on the Keys page, or ask an admin to check the server's.",
+                if_denied="Add your own key on the Keys page, or ask an admin for a new one.",
             )
         if self.holder is not None:
             return replace(plain, if_denied="Replace or remove your own key on the Keys page.")
