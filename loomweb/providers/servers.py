@@ -48,7 +48,8 @@ class Server:
 
     @property
     def endpoint(self) -> Endpoint:
-        plain = (anthropic if self.name == "anthropic" else openai).endpoint(self.credentials)
+        endpoint_for = anthropic.endpoint if self.name == "anthropic" else openai.endpoint
+        plain = endpoint_for(self.credentials)
         if self.is_named:
             plain = replace(
                 plain,

@@ -53,7 +53,9 @@ def count(chat: Chat, route: Route, tokens: Tokens) -> None:
     )
     with one_writer(), transaction.atomic():
         if cost or not chat.has_unpriced:
-            change = {"cost": F("cost") + cost} if cost else {"has_unpriced": True}
+            change: dict[str, object] = (
+                {"cost": F("cost") + cost} if cost else {"has_unpriced": True}
+            )
             Chat.objects.filter(id=chat.id).update(**change)
             bus.publish_on_commit(chat_topic(chat.id), Changed("chat"))
         prepared.execute(ADD, [request], FIELDS)

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from loomweb.accounts.credentials import person, require_admin
 from loomweb.base.errors import BadInput
 from loomweb.chat import model_choice, model_survey
+from loomweb.chat.usage.budgets import standing_of
 from loomweb.providers import downloads
 from loomweb.server.forms import refusals_on
 
@@ -36,6 +37,7 @@ def models_page(request: HttpRequest) -> HttpResponse:
         "form": form,
         "current": async_to_sync(model_survey.state_of)(name, user.pk),
         "sources": async_to_sync(model_survey.sources)(user.pk),
+        "standing": standing_of(user.pk),
         "offered": "" if source in downloads.downloaded(model_choice.models_folder()) else source,
         "offered_size": downloads.SUGGESTED_SIZE if source == downloads.SUGGESTED else "",
         "download": downloads.downloads.get(source),

@@ -97,6 +97,7 @@ def test_a_budget_warns_then_refuses_in_mid_turn(server, model, chat_of, treasur
         assert "is used up" in text_of(chat.turn(text), "notice")
     assert len(model.requests) == 4
 
+    assert "is used up" in cy.pages.get("/models").text
     assert chat_of(cy, "ollama:scripted").turn()[-1]["reason"] == "done"
     assert chat_of(treasurer, f"openai:{PRICED}").turn()[-1]["reason"] == "done"
     cy.pages.submit("/models/keys/own", address=f"{model.url}/v1", key="sk-of-cy-alone")
