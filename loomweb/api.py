@@ -18,6 +18,7 @@ from loomweb.accounts.api_auth import Bearer, Cookie
 from loomweb.base.errors import Refusal
 from loomweb.chat.web.api import router as chats
 from loomweb.chat.web.attachments_api import router as attachments
+from loomweb.chat.web.files_api import router as files
 from loomweb.chat.web.global_folders import router as global_folders
 from loomweb.chat.web.jobs_api import router as jobs
 from loomweb.chat.web.mcp_api import router as mcp
@@ -63,6 +64,7 @@ api.add_router("", lock)
 api.add_router("", recalls)
 api.add_router("", chats)
 api.add_router("", attachments)
+api.add_router("", files)
 api.add_router("", jobs)
 api.add_router("", mcp)
 api.add_router("", usage)

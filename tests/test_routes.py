@@ -178,6 +178,10 @@ ANSWERS = {
     f"GET {CHAT}/export": "401 404 200 200 404 404",
     f"GET {CHAT}/model": "401 404 403 200 404 404",
     f"GET {CHAT}/files": "401 404 403 200 404 404",
+    f"GET {CHAT}/file": "401 404 403 200 404 404",
+    f"GET {CHAT}/file/view": "401 404 403 200 404 404",
+    f"GET {CHAT}/file/picture": "401 404 403 422 404 404",
+    f"POST {CHAT}/files/existing": "401 404 403 200 404 404",
     f"PATCH {CHAT}": "401 404 403 200 404 404",
     f"POST {CHAT}/fork": "401 404 403 200 404 404",
     f"DELETE {CHAT}/queue/<int:message_id>": "401 404 403 409 404 404",
@@ -290,6 +294,7 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
         "kind": "ask",
         "name": "crier",
         "enabled": False,
+        "paths": [],
     }
 
     got = {}

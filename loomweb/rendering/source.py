@@ -15,13 +15,13 @@ def anchor(path: str) -> str:
     return "f" + hashlib.sha256(path.encode()).hexdigest()[:10]
 
 
-def source_html(path: str, text: str) -> SafeString:
+def source_html(path: str, text: str, first: int = 1) -> SafeString:
     is_markdown = path.lower().endswith((".md", ".mdx", ".markdown"))
     styled = with_comments(text) if is_markdown else spans(text, lexer_for_file(path, text))
     prefix = anchor(path)
     rows = (
         f'<div class="line" id="{prefix}-{number}" data-line="{number}">{line}</div>'
-        for number, line in enumerate(lines_of("".join(revealed(text, styled))), 1)
+        for number, line in enumerate(lines_of("".join(revealed(text, styled))), first)
     )
     return SafeString(f'<div class="lines highlight">{"".join(rows)}</div>')
 

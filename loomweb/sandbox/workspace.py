@@ -7,7 +7,9 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from loomweb.base.names import look_alikes, names_in
 from loomweb.base.nofollow import open_file
@@ -188,17 +190,27 @@ class Workspace:
         return (in_git and not self.reach.checkout) or any(map(self.protected.cover, paths))
 
     def read(self, typed: str) -> Served:
+        if isinstance(found := self.located(typed), Served):
+            return found
+        try:
+            return Served(File(typed, content_of(found)), ())
+        except FileNotFoundError as error:
+            raise ToolError(
+                f"{typed}: no such file or directory{self.close_names(found)}"
+            ) from error
+
+    def open(self, typed: str) -> BinaryIO:
+        """What `read` would give, whatever its size."""
+        found = self.located(typed)
+        return BytesIO(found.file.content) if isinstance(found, Served) else open_file(found)
+
+    def located(self, typed: str) -> Served | Path:
         """Instructions come from the gate's value, never from the disk."""
         if served := self.manifest.get(self.absolute(typed)):
             return served
         path = self.readable(typed)
         if not (self.sources.cover(path) or self.is_named_a_source(typed)):
-            try:
-                return Served(File(typed, content_of(path)), ())
-            except FileNotFoundError as error:
-                raise ToolError(
-                    f"{typed}: no such file or directory{self.close_names(path)}"
-                ) from error
+            return path
         if served := self.linked_manifest.get(path):
             return served
         if entries := self.entries_of(path):

@@ -58,6 +58,7 @@ function place(event, parent, reply) {
   // Only a message to the model is sent again, and a failed command leaves that offer standing.
   if (node.matches(".again") && [...parent.querySelectorAll(".said")].at(-1)?.matches(".command")) return null;
   node.dataset.seq = event.seq;
+  if (chat.isAuthor && node.querySelector("[data-file]")) import("./files.js").then(({ linkSoon }) => linkSoon());
   if (event.call && event.type !== "tool_call") {
     addToCard([...parent.querySelectorAll(`[data-call="${CSS.escape(event.call)}"]`)].at(-1), event, node);
   } else if (reply) {
