@@ -14,9 +14,10 @@ from loomweb.base.errors import BadInput, NotAllowed, NotFound, Refusal
 from loomweb.base.text import decode, is_binary, storable
 from loomweb.chat.access import chat_for
 from loomweb.chat.turns.setup import instructions_for, reach_of, require_checkout
-from loomweb.sandbox.workspace import LARGEST_FILE, ToolError, Workspace
+from loomweb.sandbox.workspace import LARGEST_FILE, UNAPPROVED, ToolError, Workspace
 
 FROM_THE_TOP = ":/"  # as in git; a checkout's top may be above its project
+NEEDS_REVIEW = "it is among the project's instructions, and is not approved. The review shows it"
 LARGEST_TEXT = 1024 * 1024
 
 
@@ -58,7 +59,8 @@ class ChatFiles:
         try:
             file = self.workspace.open(typed)
         except ToolError as error:
-            raise NotAllowed(f"The agent's tools may not read this either: {error}.") from error
+            cause = str(error).replace(UNAPPROVED, NEEDS_REVIEW)
+            raise NotAllowed(f"{cause}.") from error
         except (FileNotFoundError, NotADirectoryError) as error:
             raise NotFound(f"There is no file {storable(typed)}.") from error
         except OSError as error:

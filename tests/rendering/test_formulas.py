@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import pytest
 
 from loomweb.rendering.markdown import MOST_MATHML, render
 from loomweb.rendering.mathml import ELEMENTS
 from tests.rendering.test_markdown import Page
+from tests.support.server import REPOSITORY
 
 
 @pytest.mark.parametrize(
@@ -61,6 +65,12 @@ def test_a_formula_holds_only_notation():
     page = Page(render(rf"$$\begin{{align}}{latex}\end{{align}}$$"))
     assert "<script>" in page.text and page.tags - {"p", "span"} < ELEMENTS
     assert not {name for name, _ in page.attributes} & {"style", "id", "href", "width"}
+
+
+def test_brackets_that_are_left_open_do_not_stall_the_converter():
+    """In a process of its own, since nothing can interrupt the converter."""
+    code = "from loomweb.rendering.mathml import mathml; assert mathml('f([' * 1000, True)"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60, cwd=REPOSITORY)
 
 
 def test_formulas_are_bounded():
