@@ -97,8 +97,9 @@ def test_a_skills_turns_are_those_that_used_it(panel):
     assert panel.get("/admin/skills/?name=a&before=x").status_code == 422
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans a small table")
 def test_a_chats_records_are_found_by_their_own_index(db):
+    if connection.vendor == "postgresql":  # which would scan so small a table
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
     turn = logged("turn")
     for records in (timeline.steps_of(turn), timeline.beginnings(turn)):
         assert "audit_record_by_chat" in records.explain()

@@ -62,6 +62,7 @@ async def test_reasoning_that_the_log_cannot_hold_goes_back_within_its_turn(root
     host = SimpleNamespace(
         instructions=instructions, events=events, effort="", emit=emit, stream=lambda *_: None
     )
+    host.reach = SimpleNamespace(attachments=None)
     asking = Asking(host, SimpleNamespace(name="mine", stream=stream), Abilities(9000))
     await asking.reply({})
     assert events[-1].carried is None
