@@ -270,6 +270,7 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
         return project
 
     project, spare = new_project("app"), new_project("spare")
+    lay_out(tmp_path / "app", {"plain.txt": "x"})
     chat = approver.api("POST", "/chats", project=project)["id"]
     approver.api("PATCH", f"/chats/{chat}", shared=True)
     digest, skill = (
@@ -309,6 +310,7 @@ def test_each_kind_of_person_gets_the_expected_answer(start_server, tmp_path):
         )
         query = "" if "admin/audit" in route else "?file=AGENTS.md&path=AGENTS.md&name=a"
         query = "?file=SKILL.md" if route.startswith("skills/") else query
+        query = "?path=plain.txt" if route.startswith(f"{CHAT}/file") else query
         got[line] = " ".join(
             answer(visitors[name], method, address + query, body) for name in PEOPLE
         )
