@@ -98,9 +98,11 @@ def test_a_skills_turns_are_those_that_used_it(panel):
 
 
 def test_a_chats_records_are_found_by_their_own_index(db):
-    if connection.vendor == "postgresql":  # which would scan so small a table
-        connection.cursor().execute("SET LOCAL enable_seqscan = off")
     turn = logged("turn")
+    if connection.vendor == "postgresql":  # whose plan follows the table's contents
+        for number in range(600):
+            record("turn", actor="member", chat=f"{number:036}")
+        connection.cursor().execute("ANALYZE audit_record")
     for records in (timeline.steps_of(turn), timeline.beginnings(turn)):
         assert "audit_record_by_chat" in records.explain()
 

@@ -13,7 +13,15 @@ from loomweb.accounts.actions import add_user
 from loomweb.accounts.models import CommitIdentity, Token
 from loomweb.audit.models import Content, DigestSet
 from loomweb.chat import actions, queries
-from loomweb.chat.models import Chat, Checkout, Entry, Preference, QueuedMessage
+from loomweb.chat.models import (
+    Budget,
+    Chat,
+    Checkout,
+    Entry,
+    NamedServer,
+    Preference,
+    QueuedMessage,
+)
 from loomweb.trust.actions import libraries, projects
 from loomweb.trust.models import GlobalFolder, PathRule, Project, Recall, RunningCommand
 from tests.support.cast import Cast
@@ -62,6 +70,9 @@ def arguments(db, root, loom_home, tmp_path):
     other.mcp_reports.create(server_digest="a", origin="b", tools_digest="c")
     other.subscriptions.create(library=libraries.create(cast.admin, "shelf").library)
     Recall.objects.create(content="key 1")
+    NamedServer.objects.create(name="key 1")
+    Budget.objects.create(user=cast.member, amount=1)
+    cast.member.secrets.create(kind="model", name="key 1")
     people = [cast.approver.pk, cast.member.pk, cast.outsider.pk]
     return {
         int: sorted({0, 2, cast.id, other.pk, checkout.pk, *people}),

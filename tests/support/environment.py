@@ -13,6 +13,9 @@ for name in list(os.environ):
     if ours and not name.startswith("LOOMWEB_TEST_"):
         del os.environ[name]
 
+# Or each of hundreds of processes would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 scratch = tempfile.mkdtemp(prefix="loomweb-tests-")
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 os.environ["LOOM_HOME"] = f"{scratch}/home"

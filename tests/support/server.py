@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
-from tests.support import services
+from tests.support import migrated, services
 from tests.support.services import free_port
 
 REPOSITORY = Path(__file__).parents[2]
@@ -74,6 +74,10 @@ class Server:
         return finished
 
     def start(self, *arguments):
+        places = self.environment.get("LOOM_HOME"), self.environment.get("LOOMWEB_DATA")
+        if self.command == LOOMWEB and places == (str(self.home), None):
+            url = self.environment.get("LOOMWEB_DATABASE_URL", "")
+            migrated.fill_if_new(tuple(LOOMWEB), self.data, url)
         serve = ["serve", *map(str, arguments), "--port", str(self.port), "--no-browser"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
