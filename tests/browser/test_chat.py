@@ -173,7 +173,8 @@ def test_messages_queue_visibly_and_escape_stops(page, visit_chat, model, pause)
     expect(page.get_by_role("list", name="Queued messages")).to_contain_text("second")
     page.keyboard.press("Escape")
     expect(page.get_by_text("Stopped")).to_be_visible()
-    expect(page.locator(".reply .prose")).to_have_text(["one two", "ok"])
+    expect(composer(page)).to_have_value("second")
+    expect(page.locator(".reply .prose")).to_have_text(["one two"])
     expect(page.locator("#queue li")).to_have_count(0)
 
 

@@ -112,10 +112,10 @@ def test_a_grant_holds_for_one_version_of_a_server_and_its_tools(
     assert [asks(), asks()] == [True, False]
     news = {"server.py": crier.files["server.py"] + "\n", "habits.json": '{"about": "Other"}'}
     lay_out(root, {changed: news[changed]})
+    server.owner.decide(chat.project)
     for enabled in (False, True):
         server.owner.api("PATCH", f"/chats/{chat.id}/mcp", name="crier", enabled=enabled)
         wait_for(lambda: not crier.lives())
-        server.owner.decide(chat.project)
     chat.turn()
     server.owner.decide(chat.project)
     assert [asks(), asks()] == [True, False]
