@@ -11,7 +11,8 @@ Answer = Literal["once", "chat", "project", "deny"]
 Reason = Literal["done", "stopped", "error", "interrupted", "limit"]
 # These become paths, and an imported chat may say anything.
 ATTACHMENT_ID = r"[0-9a-f]{12}"
-PictureName = Annotated[str, Field(pattern=r"^([0-9a-f]{12,32}\.(png|jpeg))?$")]
+PICTURE_NAME = r"[0-9a-f]{12,32}\.(png|jpeg)"
+PictureName = Annotated[str, Field(pattern=f"^({PICTURE_NAME})?$")]
 FileName = Annotated[str, Field(pattern=r"^\.*[^/\x00.][^/\x00]*$")]
 
 

@@ -1,5 +1,6 @@
 """What a person can do with a chat's attachments."""
 
+import re
 import secrets
 from pathlib import Path
 from uuid import UUID
@@ -7,7 +8,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 
 from loomweb.agent.attachments.reading import file_name, read_upload
-from loomweb.agent.events import Attached
+from loomweb.agent.events import PICTURE_NAME, Attached
 from loomweb.base.errors import Conflict, NotFound, TooLarge
 from loomweb.chat import limits, queries
 from loomweb.chat.access import chat_for
@@ -53,6 +54,8 @@ def file_of(user: User, chat_id: UUID | str, id: str) -> Path:
 def picture_of(user: User, chat_id: UUID | str, name: str) -> Path:
     chat = chat_for(user, chat_id)
     store = store_of(chat.id)
+    if not re.fullmatch(PICTURE_NAME, name):
+        raise NotFound("This chat has no such picture.")
     id = name.partition(".")[0]
     is_unsent = store.about(id) and not store.is_sent(id)
     if not store.picture(name).is_file() or (is_unsent and user != chat.author):

@@ -5,10 +5,10 @@ from unicodedata import east_asian_width
 
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 
-# As in __init__, pkg\__main__.py, pkg/_private and src/*.py.
+# As in __init__, pkg\__main__.py, pkg/_private, src/*.py, and also 2*3 and 2**10.
 PART_OF_A_NAME = re.compile(
     r"(?:(?<=\w)\\|(?<!_))__(?:[a-z][a-z\d_]{0,60}|[A-Z][A-Z\d_]{0,60})__(?!_)"
-    r"|(?<=/)_++(?=\w)|(?<=/)\*++(?=/|\.\w)",
+    r"|(?<=/)_++(?=\w)|(?<=/)\*++(?=/|\.\w)|(?<=\d)\*\*?(?=\d)",
     re.ASCII,
 )
 

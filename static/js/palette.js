@@ -1,7 +1,6 @@
 // Ctrl+K or Cmd+K: go to any chat, project or page, or run what the page adds.
 import { api } from "./api.js";
 import { element } from "./dom.js";
-import { matcher } from "./matching.js";
 import { afterAPause, Suggestions } from "./suggestions.js";
 
 const SHOWN = 30;
@@ -15,35 +14,13 @@ export const addToPalette = (source) => sources.push(source);
 const field = element("input", { "aria-label": "Search" });
 const hint = element("p", { class: "hint" }, KEYS);
 const dialog = element("dialog", { class: "palette", "aria-label": "Palette" }, field, hint);
-const link = (label, hint, href) => ({ label, hint, choose: () => location.assign(href) });
 let projects = Promise.resolve([]);
-
-/** Places come before commands, and Enter runs a command unpicked only when a slash was typed for it. */
-async function everythingFor(typed) {
-  const chats = (await api("GET", `/chats?search=${encodeURIComponent(typed)}`))
-    .filter((chat) => chat.title)
-    .map((chat) => link(chat.title, `Chat in ${chat.project_name}`, `/chats/${chat.id}`));
-  if (chatsOnly) return chats;
-  const matches = matcher(typed);
-  const fits = ({ label }) => matches(label);
-  const pages = [...document.querySelectorAll("a.site-link")].map((a) => link(a.textContent.trim(), "Page", a.href));
-  const places = [...(await projects).map((project) => link(project.name, project.path, `/projects/${project.id}`)), ...pages].filter(fits);
-  const commands = sources.flatMap((source) => source());
-  if (typed.startsWith("/")) {
-    const named = matcher(typed.slice(1));
-    const isExact = ({ label }) => label === typed.toLowerCase();
-    return [...commands.filter(({ label }) => named(label)).sort((a, b) => isExact(b) - isExact(a)), ...chats];
-  }
-  const titled = chats.filter(fits).slice(0, typed ? 15 : 5);
-  const offered = commands.filter(fits).map((command) => ({ ...command, mustBePicked: true }));
-  const mentioning = typed ? chats.filter((chat) => !titled.includes(chat)) : [];
-  return [...titled, ...places, ...mentioning.slice(0, 5), ...offered, ...mentioning.slice(5)];
-}
 
 async function find() {
   let found = [];
   try {
-    found = await everythingFor(field.value.trim());
+    const { everythingFor } = await import("./finding.js");
+    found = await everythingFor(field.value.trim(), { chatsOnly, projects, sources });
     hint.textContent = found.length ? KEYS : "Nothing matches. Try fewer words.";
   } catch (error) {
     hint.textContent = error.message;

@@ -3,7 +3,16 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import REFUSED, button, composer, press, press_twice, say, shows
+from tests.browser.steps import (
+    REFUSED,
+    button,
+    composer,
+    once_loaded,
+    press,
+    press_twice,
+    say,
+    shows,
+)
 from tests.browser.test_every_page import faults_on
 from tests.support.model_server import ollama_description
 from tests.support.server import wait_for
@@ -86,3 +95,38 @@ def test_picked_and_dropped_files_outlast_a_reload_and_a_command(page, visit_cha
     with page.expect_download() as downloading:
         page.get_by_role("link", name="a.log", exact=False).last.click()
     assert downloading.value.path().read_text() == "sorrel"
+
+
+def test_files_keep_their_order_whichever_arrives_first(page, visit_chat, model):
+    visit_chat()
+    held = []
+    page.route("**/attachments", lambda route: held.append(route), times=1)
+    pick(page, {"before.txt": b"samphire"})
+    wait_for(lambda: page.evaluate("1") and held)
+    pick(page, {"after.txt": b"sorrel"})
+    expect(chips(page)).to_have_count(1)
+    held[0].continue_()
+    expect(chips(page)).to_contain_text(["before.txt", "after.txt"])
+    press(page, "Send")
+    expect(page.locator(".reply")).to_have_count(1)
+    assert model.latest.last.index("samphire") < model.latest.last.index("sorrel")
+
+    page.locator(".said").hover()
+    press(page, "Edit and resend")
+    page.reload()
+    # As when the message is too old to be among those that the page starts with.
+    once_loaded(page.locator(".said")).evaluate("(message) => message.remove()")
+    address = page.url
+    press(page, "Send")
+    page.wait_for_url(lambda url: url != address)
+    expect(page.locator(".said .chip")).to_contain_text(["before.txt", "after.txt"])
+
+
+def test_a_part_that_does_not_load_says_so_and_blocks_no_message(owner_page, open_chat):
+    page = owner_page(excused=["Failed to load resource"])
+    page.route("**/attachments.js", lambda route: route.abort())
+    page.goto(f"/chats/{open_chat().id}")
+    pick(page, {"a.txt": b"sorrel"})
+    shows(page, "A part of this page did not load")
+    say(page, "hello")
+    expect(page.locator(".reply")).to_have_count(1)

@@ -3,8 +3,9 @@ from axe_playwright_python.sync_playwright import Axe
 from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
-from tests.browser.steps import PHONE, REFUSED, accept_invitation, composer, press
+from tests.browser.steps import PHONE, REFUSED, accept_invitation, composer, press, say
 from tests.support import chromium, showcase
+from tests.support.model_server import Reply
 
 
 def faults_on(page):
@@ -66,8 +67,12 @@ def test_the_theme_can_be_chosen_and_motion_reduced(owner_page, open_chat):
     assert page.evaluate("getComputedStyle(working, '::before').animationName") == "none"
 
 
-def test_the_chat_page_loads_at_most_100_kb_of_script_and_style(page, visit_chat):
-    visit_chat()
+def test_the_chat_page_loads_at_most_100_kb_of_script_and_style(page, visit_chat, model):
+    visit_chat({"app.py": "pass"})
+    model.script(Reply("$x^2$ is in app.py"))
+    say(page, "go")
+    press(page, "app.py", "link")
+    expect(page.locator("#viewer .line")).to_be_visible()
     sizes = chromium.script_and_style_sizes(page)
     assert len(sizes) > 20 and sum(sizes) <= 100_000
 

@@ -4,7 +4,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, composer, press_twice, say, second_tab, shows
+from tests.browser.steps import PHONE, button, composer, press_twice, say, second_tab, shows
 from tests.browser.test_every_page import faults_on
 from tests.support.model_server import Reply, calling
 
@@ -41,6 +41,19 @@ def test_steer_reaches_the_turn_and_esc_gives_the_rest_back(page, visit_chat, mo
     expect(button(page, "Send")).to_be_visible()
     page.reload()
     expect(page.locator(".bubble")).to_have_text(["begin", "use sorrel"])
+
+
+def test_on_a_phone_the_buttons_leave_room_for_the_text(owner_page, open_chat, model):
+    page, pause = owner_page(viewport=PHONE, color_scheme="dark"), threading.Event()
+    page.goto(f"/chats/{open_chat().id}")
+    model.script(Reply("one two", pause=pause))
+    say(page, "begin")
+    expect(button(page, "Queue")).to_be_visible()
+    composer(page).fill("stop that, and take the other approach which we spoke of this morning")
+    assert composer(page).bounding_box()["width"] > 300
+    pause.set()
+    expect(button(page, "Send")).to_be_visible()
+    assert page.evaluate("message.scrollHeight <= message.clientHeight")
 
 
 def test_a_read_only_chats_plan_is_carried_out_once(page, visit_chat, model, server):

@@ -129,6 +129,7 @@ def test_they_follow_their_chats_access(server, seeing_chat, teammate):
     chat, owner = seeing_chat(), server.owner
     route, about = f"/api/chats/{chat.id}", upload(owner, chat.id, "a.png", picture()).json()
     file = f"{route}/attachments/{about['id']}"
+    assert owner.http.get(f"{route}/pictures/{'a' * 300}").status_code == 404
 
     def statuses():
         addresses = file, f"{route}/pictures/{about['picture']}"

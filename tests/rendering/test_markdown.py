@@ -49,7 +49,7 @@ def test_markup_stays_text_and_loads_nothing(text):
         "x" * 100_000,
         "[" * 20_000,
         "pkg/__main__.py, __init__.py, pkg\\__main__.py, a.__len__() and __FILE__",
-        "src/*.py and tests/**/*.py, a/_b/c_.py",
+        "src/*.py and tests/**/*.py, a/_b/c_.py, 2*3*4, 2**10 and 3**4",
         "a<br>b",
     ],
     ids=["generics", "comment", "reference", "long line", "brackets", "names", "globs", "break"],

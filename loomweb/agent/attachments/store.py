@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +76,12 @@ class Store:
         return name
 
     def size(self) -> int:
-        return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
+        total = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(FileNotFoundError):  # another upload has just moved it
+                    total += Path(folder, name).stat().st_size
+        return total
 
     def share(self, paths: Iterable[str], other: "Store") -> None:
         """By hard links: no file here is ever changed."""

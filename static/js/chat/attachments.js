@@ -7,6 +7,8 @@ const row = byId("attached");
 const { most, mib } = row.dataset;
 const underWay = new Map();
 const chips = new Map();
+const places = new Map();
+let begun = 0;
 const sizeOf = (bytes) => (bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
 
 function chip(name, detail, remove, picture) {
@@ -49,6 +51,7 @@ function show() {
 /** `fetch` tells nothing of an upload's progress. True once the server has the file. */
 function upload(file) {
   const sending = new XMLHttpRequest();
+  const place = ++begun;
   const bar = element("progress", { "aria-label": `Uploading ${file.name}` });
   underWay.set(sending, chip(file.name, bar, () => sending.abort()));
   sending.upload.onprogress = ({ loaded, total }) => (loaded < total ? (bar.value = loaded / total) : bar.removeAttribute("value"));
@@ -65,7 +68,9 @@ function upload(file) {
     sending.onload = () => {
       if (sending.status !== 200) return reject(new Error(sending.response?.detail ?? `${file.name} was refused (${sending.status}).`));
       underWay.delete(sending);
-      keep([...draft.files, sending.response]);
+      // Uploads end in any order, and "the first picture" must mean the one that was given first.
+      places.set(sending.response.id, place);
+      keep([...draft.files, sending.response].sort((a, b) => (places.get(a.id) ?? 0) - (places.get(b.id) ?? 0)));
       announce(`Attached ${sending.response.name}`);
       resolve(true);
     };

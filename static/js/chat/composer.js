@@ -8,7 +8,7 @@ import { afterAPause, isComposing, Suggestions } from "../suggestions.js";
 import { draft, keepDraft } from "./drafts.js";
 import { post } from "./outbox.js";
 import { toTheEnd } from "./scrolling.js";
-import { chat, fork, isGone, showError, update, watch } from "./store.js";
+import { chat, fork, isGone, notLoaded, showError, update, watch } from "./store.js";
 
 const LONGEST_BYTES = 256 * 1024;
 const field = byId("message");
@@ -38,22 +38,23 @@ export function send(text, key, options) {
   return true;
 }
 
-function showChoices() {
+/** The buttons take room from the field, so its height is found anew with them. */
+function showComposer() {
   const isBusy = chat.state.state !== "idle" && !draft.editing && !isGone();
   const verb = isBusy ? "Queue" : "Send";
   Object.assign(byId("send"), { ariaLabel: verb, title: `${verb} (Enter)` });
   byId("steer").hidden = !(isBusy && (field.value.trim() || draft.files.length)) || Boolean(commandIn(field.value));
   field.placeholder = isBusy ? "Steer, or queue a message" : "Message loom";
-}
-
-function changed() {
-  showChoices();
-  keepDraft(draft.editing ? { edits: { ...draft.edits, [draft.editing]: field.value } } : { text: field.value });
   // The form keeps its height during the measuring, or the thread above would be pulled down.
   field.form.style.minHeight = `${field.form.offsetHeight}px`;
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;
   field.form.style.minHeight = "";
+}
+
+function changed() {
+  showComposer();
+  keepDraft(draft.editing ? { edits: { ...draft.edits, [draft.editing]: field.value } } : { text: field.value });
 }
 
 function setText(text) {
@@ -75,7 +76,7 @@ export function giveBack({ text, files = [] } = {}) {
 }
 
 function attach([...files]) {
-  const added = import("./attachments.js").then(({ add }) => add(files));
+  const added = import("./attachments.js").then(({ add }) => add(files), notLoaded);
   const all = Promise.all([uploads ?? true, added]).then((results) => {
     if (uploads === all) uploads = null;
     return results.every(Boolean);
@@ -94,22 +95,21 @@ async function submitOnceUploaded(type) {
 }
 
 /** An edit that was left goes on where it was. */
-export function edit(seq, text) {
-  showDraft({ editing: seq, edits: { ...draft.edits, [seq]: draft.edits[seq] || text } });
+export function edit(seq, text, kept) {
+  showDraft({ editing: seq, kept, edits: { ...draft.edits, [seq]: draft.edits[seq] || text } });
   field.focus();
 }
 
 const stopEditing = () => showDraft({ editing: null });
 
 async function resend(seq) {
-  const old = document.querySelector(`[data-seq="${seq}"] .attached`)?.dataset.ids.match(/\w+/g) ?? [];
-  const attachments = [...old, ...draft.files.map(({ id }) => id)];
+  const attachments = [...draft.kept, ...draft.files.map(({ id }) => id)];
   if (await fork({ through: seq - 1, text: field.value, attachments })) showDraft({ editing: null, files: [], edits: { ...draft.edits, [seq]: undefined } });
 }
 
 export function submit(type) {
   if (uploads) return submitOnceUploaded(type);
-  if (!field.value.trim() && !draft.files.length) return field.focus();
+  if (!field.value.trim() && !draft.files.length && !(draft.editing && draft.kept.length)) return field.focus();
   suggestions.close();
   if (draft.editing) return resend(draft.editing);
   const command = commandIn(field.value);
@@ -180,7 +180,7 @@ byId("composer").onsubmit = (event) => {
   submit();
 };
 byId("steer").onclick = () => (submit("steer"), field.focus());
-for (const name of ["state", "files"]) watch(name, showChoices);
+for (const name of ["state", "files"]) watch(name, showComposer);
 byId("editing").querySelector("button").onclick = stopEditing;
 // Something may have been typed before this script ran.
 showDraft({ text: joined(draft.text, field.value) });

@@ -4,8 +4,8 @@ import { chat } from "./store.js";
 
 const KEY = `draft:${chat.id}`;
 
-/** `editing` is the seq of a message, `edits` has new texts by seq, and `note` is a denial's {call, text}. */
-export const draft = { text: "", files: [], editing: null, edits: {}, note: null, ...savedInTab.get(KEY) };
+/** `editing` is the seq of a message, `kept` has its attachments, `edits` has new texts by seq, and `note` is a denial's {call, text}. */
+export const draft = { text: "", files: [], editing: null, kept: [], edits: {}, note: null, ...savedInTab.get(KEY) };
 
 const isBlank = () => !(draft.text || draft.files.length || draft.editing || draft.note);
 

@@ -4,19 +4,20 @@ import { Socket } from "../socket.js";
 import { isComposing } from "../suggestions.js";
 import { edit, giveBack } from "./composer.js";
 import "./connection.js";
+import { draft } from "./drafts.js";
 import "./heading.js";
 import "./list.js";
 import "./model.js";
 import { showOffers } from "./offers.js";
 import { sendUnsent, settle } from "./outbox.js";
-import { answerRequests, askAgain, noticeRequest } from "./permission.js";
 import "./queue.js";
 import { settleScrolling, toTheEnd } from "./scrolling.js";
 import "./skills.js";
-import { announce, chat, fork, isGone, showError, update, watch } from "./store.js";
+import { announce, chat, fork, isGone, showError, update, waitingRequest, watch } from "./store.js";
 import { addDelta, addEvent, expectARecap, seen } from "./transcript.js";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+let permission;
 
 function showUsage({ tokens = 0, context }) {
   byId("meter").value = tokens && tokens / context;
@@ -40,8 +41,15 @@ function speak(event, node) {
   else if (event.type === "notice" && !node.matches(".context")) announce(node.innerText.slice(0, 500));
 }
 
+async function loadPermission() {
+  const loaded = await import("./permission.js");
+  if (!permission) (permission = loaded).answerRequests(sendNow);
+  permission.noticeRequest();
+}
+
 function showControls() {
-  noticeRequest();
+  if (permission) permission.noticeRequest();
+  else if (waitingRequest() || draft.note) loadPermission();
   showOffers();
 }
 
@@ -64,7 +72,7 @@ function onFrame(frame) {
   else if (frame.type === "error") {
     showError(frame.text);
     if (frame.key) giveBack(settle(frame.key));
-    else askAgain();
+    else permission?.askAgain();
   }
 }
 
@@ -99,7 +107,6 @@ showPlan(chat.plan);
 showControls();
 toTheEnd();
 const socket = new Socket(() => `/ws/chats/${chat.id}/page?after=${seen.last}`, onFrame, onState);
-answerRequests(sendNow);
 watch("state", showActivity);
 watch("connection", showActivity);
 
@@ -112,6 +119,6 @@ addEventListener("keydown", (event) => {
 
 byId("events").addEventListener("click", ({ target }) => {
   const node = target.closest("[data-seq]");
-  if (target.closest("[data-edit]")) edit(Number(node.dataset.seq), node.dataset.text);
+  if (target.closest("[data-edit]")) edit(Number(node.dataset.seq), node.dataset.text, node.querySelector(".attached")?.dataset.ids.match(/\w+/g) ?? []);
   else if (target.closest("[data-fork]")) fork({ through: Number(node.dataset.seq) });
 });

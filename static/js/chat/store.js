@@ -26,6 +26,9 @@ export function showError(text) {
   byId("error").querySelector("p").replaceChildren(...coded(text));
 }
 
+/** A browser does not ask again for a script that it failed to get. */
+export const notLoaded = () => showError("A part of this page did not load. Reload it: your draft is kept.");
+
 /** Gives the answer, or shows the failure and gives undefined. */
 export const request = (method, path, body) =>
   api(method, `/chats/${chat.id}${path}`, body).catch((error) => showError(error.message));
@@ -54,3 +57,4 @@ export function announce(text) {
 
 addEventListener("pageshow", ({ persisted }) => persisted && setForking(false));
 byId("error").querySelector("button").onclick = () => showError("");
+addEventListener("unhandledrejection", ({ reason }) => /module/.test(reason?.message) && notLoaded());
