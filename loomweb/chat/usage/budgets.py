@@ -17,7 +17,7 @@ from loomweb.chat.usage.months import Month
 from loomweb.server.prepared import prepared
 
 WARNING_PERCENT = 80
-AMOUNT = re.compile(r"\$?\s*([0-9]{1,7}(\.[0-9]{1,2})?)")
+AMOUNT = re.compile(r"\$?\s*(([0-9]{1,7}|[1-9][0-9]{0,2},[0-9]{3})(\.[0-9]{1,2})?)")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def set_budget(admin: User, username: str, typed: str) -> Budget:
         raise BadInput(
             f"{typed[:20]!r} is not an amount: write dollars as 50 or 12.50, to 7 digits"
         )
-    amount = int(Decimal(found[1]) * DOLLAR)
+    amount = int(Decimal(found[1].replace(",", "")) * DOLLAR)
     budget, _ = Budget.objects.update_or_create(user=user, defaults={"amount": amount})
     record("budget.set", actor=admin.username, user=user.username, label=dollars(amount))
     return budget

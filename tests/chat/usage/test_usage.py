@@ -82,9 +82,11 @@ def test_a_stopped_reply_is_estimated_and_a_refused_request_is_free(server, mode
 
 def test_a_budget_warns_then_refuses_in_mid_turn(server, model, chat_of, treasurer):
     cy = person(server, "usage-cy")
-    for amount in ("-1", "1,50", "NaN", "1e9", "0.001"):
+    for amount in ("-1", "1,50", "0,500", "NaN", "1e9", "0.001"):
         answer = treasurer.pages.submit("/usage/budgets", name="usage-cy", amount=amount)
         assert "is not an amount" in answer.text
+    as_shown = treasurer.pages.submit("/usage/budgets", name="usage-cy", amount="$1,000.00")
+    assert "may spend $1,000.00" in as_shown.text
     treasurer.pages.submit("/usage/budgets", name="Usage-Cy", amount="$0.10")
     chat = chat_of(cy, f"openai:{PRICED}")
     model.script(*(billed(10, out, call="list_files") for out in (7000, 1500, 500, 1000)))
