@@ -7,7 +7,18 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.rig import Rig, listening, python
 
-GROUPS = ["streaming", "peer", "growth", "idle", "pages", "audit", "tools", "undo", "library"]
+GROUPS = [
+    "streaming",
+    "peer",
+    "growth",
+    "idle",
+    "pages",
+    "audit",
+    "tools",
+    "undo",
+    "library",
+    "bystander",
+]
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):
     sys.exit(f"there is no group {min(unknown)!r}: choose among {', '.join(GROUPS)}")

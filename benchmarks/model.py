@@ -27,7 +27,7 @@ def words(shape: str) -> Iterator[str]:
     yield from cycle(re.findall(r"\S+\s*", repeated))
 
 
-def chunk(delta: dict[str, str], finish: str | None = None) -> bytes:
+def chunk(delta: dict[str, object], finish: str | None = None) -> bytes:
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
     return framed(f"data: {json.dumps({'id': '1', 'choices': [choice]})}\n\n".encode())
 
@@ -42,6 +42,11 @@ async def reply(body: bytes, writer: asyncio.StreamWriter) -> None:
     shape, count, rate = asked[-1][0].decode(), int(asked[-1][1]), int(asked[-1][2])
     writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n")
     writer.write(b"Transfer-Encoding: chunked\r\n\r\n")
+    if shape == "read":  # a call, and prose once that has its result
+        shape = "prose"
+        if json.loads(body)["messages"][-1]["role"] == "user":
+            function = {"name": "read_file", "arguments": '{"path": "a.txt"}'}
+            writer.write(chunk({"tool_calls": [{"index": 0, "function": function}]}))
     if shape == "arrival":
         writer.write(chunk({"content": f"{arrived:.6f} {'and some words more ' * count}"}))
     for number, word in enumerate(islice(words(shape), count * (shape != "arrival")), 1):

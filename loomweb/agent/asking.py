@@ -25,11 +25,13 @@ from loomweb.base.text import tokens
 from loomweb.instructions.approved import Instructions
 from loomweb.providers.demands import is_about_pictures
 from loomweb.providers.protocol import (
+    LONGEST_REPLY,
     Abilities,
     ContextOverflow,
     Finished,
     Model,
     ModelError,
+    Overlong,
     Reasoning,
     Request,
     Retrying,
@@ -116,7 +118,7 @@ class Asking:
 
     async def stream(self, request: Request, tools: Tools) -> Finished:
         host, text, reasoning = self.host, list[str](), list[str]()
-        holder = Holder(tools)
+        holder, room = Holder(tools), LONGEST_REPLY
 
         def show(piece: str) -> None:
             if piece:
@@ -132,6 +134,8 @@ class Asking:
         try:
             async with aclosing(self.model.stream(request)) as parts:
                 async for part in parts:
+                    if isinstance(part, Text | Reasoning) and (room := room - len(part.text)) < 0:
+                        raise Overlong(f"Stopped: the reply passed {LONGEST_REPLY:,} characters.")
                     if isinstance(part, Text):
                         show(holder.take(part.text))
                     elif isinstance(part, Reasoning):

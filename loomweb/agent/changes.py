@@ -12,6 +12,7 @@ from loomweb.base.text import storable
 from loomweb.changes.git import Gone
 from loomweb.changes.records import EXECUTABLE, Edit, Record, combined, record_from
 from loomweb.changes.snapshots import Snapshots
+from loomweb.instructions.abridging import abridged
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
 from loomweb.sandbox.reach import Reach
@@ -119,7 +120,7 @@ def summed_up(record: Record, snapshots: Snapshots, workspace: Workspace) -> Cha
     files, room = [], DIFF_CHARACTERS
     with snapshots.git.reader() as read:
         for edit in named[:LISTED_FILES]:
-            diff = diff_of(edit, read)
+            diff = abridged(diff_of(edit, read))
             diff = diff if len(diff) <= room else "\\ The diff is too long to show\n"
             room -= len(diff)
             status: Literal["added", "modified", "deleted"]

@@ -17,11 +17,12 @@ from loomweb.agent.progress import (
 from loomweb.agent.toolbox import FOR_JOBS, Tools
 from loomweb.agent.tools.plan import plan_after
 from loomweb.instructions.offer import why_unusable
-from loomweb.providers.protocol import Finished, Model
+from loomweb.providers.protocol import Finished, Model, Overlong
 from loomweb.sandbox.workspace import Workspace
 
 STEP_LIMIT = 100
 RESULT_CHARACTERS = 30_000
+STUCK = "Stopped: the same call kept failing in the same way."
 
 
 async def run_turn(host: Host, model: Model) -> Reason:
@@ -39,6 +40,8 @@ async def run_turn(host: Host, model: Model) -> Reason:
             tools = {**tools, **FOR_JOBS}
         if error := why_unusable(host.reach.root):
             return await give_up(host, "error", f"Cannot work in {host.reach.root}: {error}.")
+        if is_stuck(turn):
+            return await give_up(host, "limit", STUCK)
         if calls := open_calls(turn):
             instructions = await host.instructions()
             if tools and (tool := await tool_called(calls[0], host.mcp, abilities.context)):
@@ -57,10 +60,6 @@ async def run_turn(host: Host, model: Model) -> Reason:
             await host.emit(
                 *notes_after(calls[0], host.events, workspace), *plan_after(calls[0], host.events)
             )
-        elif is_stuck(turn):
-            return await give_up(
-                host, "limit", "Stopped: the same call kept failing in the same way."
-            )
         elif steps_taken(turn) >= STEP_LIMIT:
             return await give_up(
                 host, "limit", f"Stopped after {STEP_LIMIT} steps. Say so to go on."
@@ -72,7 +71,11 @@ async def run_turn(host: Host, model: Model) -> Reason:
                 await host.mcp.tell_of_faults()
             if steps_taken(turn):
                 await host.take_steering()
-            if not (reply := await asking.reply(tools)).calls:
+            try:
+                reply = await asking.reply(tools)
+            except Overlong as overlong:
+                return await give_up(host, "limit", str(overlong))
+            if not reply.calls:
                 reason = await reason_for(reply, host)
                 if reason != "done" or not await host.take_steering():
                     return reason

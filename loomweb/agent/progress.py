@@ -3,13 +3,15 @@
 import re
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 
 from loomweb.agent.events import Event, ToolCall, ToolResult, TurnEnd, Usage
 from loomweb.agent.repairs.arguments import repaired
 from loomweb.agent.toolbox import Tools
-from loomweb.providers.protocol import Call
+from loomweb.providers.protocol import LONGEST_REPLY, Call
 
 REPEATS = 3
+MOST_CALLS = 100
 USABLE_ID = re.compile(r"[\w-]{1,64}", re.A)
 OUTCOME_UNKNOWN = (
     "error: outcome unknown. The server stopped while this ran; check before repeating it."
@@ -70,7 +72,13 @@ def logged_calls(
     """
     used = {event.call for event in events if type(event) is ToolCall} if calls else set()
     logged = []
+    if len(calls) > MOST_CALLS:
+        why = f"a reply may hold {MOST_CALLS} calls, so {len(calls) - MOST_CALLS:,} were not run"
+        calls = [*calls[:MOST_CALLS], replace(calls[MOST_CALLS], arguments={}, malformed=why)]
     for call in calls:
+        if len(str(call.arguments)) > LONGEST_REPLY:  # the log would cut them
+            why = f"the arguments are over {LONGEST_REPLY:,} characters"
+            call = replace(call, arguments={}, malformed=why)
         is_usable = USABLE_ID.fullmatch(call.id) and call.id not in used
         used.add(id := call.id if is_usable else f"c{secrets.token_hex(4)}")
         written = ToolCall(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import chain, count
+from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -11,8 +11,8 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from loomweb.agent.events import Answer, PermissionAnswer, PermissionRequest, TurnEnd
-from loomweb.agent.progress import closing_results, this_turn
+from loomweb.agent.events import Answer, Event, PermissionAnswer, PermissionRequest, TurnEnd
+from loomweb.agent.progress import closing_results
 from loomweb.audit.actions import record
 from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooFast
 from loomweb.base.paths import require_directory, typed_path
@@ -33,6 +33,7 @@ from loomweb.chat.turns.setup import instructions_for, why_not_added
 from loomweb.providers.protocol import EFFORTS
 from loomweb.sandbox.removing import remove_scratch
 from loomweb.server import prepared
+from loomweb.server.database import writing_transaction
 from loomweb.trust.access import project_for, refuse_library, role_of
 from loomweb.trust.actions import allowances
 from loomweb.trust.checkouts import forget_checkout, remember_checkout
@@ -57,7 +58,7 @@ def create_chat(user: User, project_id: int, checkout: bool = False) -> Chat:
 @contextmanager
 def saving(chat: Chat, making: AbstractContextManager[Checkout | None]) -> Iterator[None]:
     """The transaction that saves a new chat. Its checkout is slow to make, so that comes first."""
-    with making as checkout, transaction.atomic():
+    with making as checkout, writing_transaction():
         if checkout:
             checkout.save()
             chat.checkout = checkout
@@ -275,11 +276,15 @@ def fork(
         added_dirs=source.added_dirs,
     )
     making = checkouts.new_checkout(copy, source.checkout) if source.checkout else nullcontext()
+    events = [logged for logged in log.all_after(chat_id) if logged.seq <= through]
+    paths, ending = bundles.paths_of_log(events), ending_for(events)
     with saving(copy, making):
-        events = [logged for logged in log.all_after(chat_id) if logged.seq <= through]
-        save_with_log(copy, events)
+        copy.last_seq = through
+        copy.save(force_insert=True)
+        log.copy(chat_id, through, copy.id)
+        close_log(copy, ending)
         transaction.on_commit(lambda: snapshots.hand_on(source, copy, events))
-        attached.hand_on(chat_id, copy.id, bundles.paths_of_log(events), attachments)
+        attached.hand_on(chat_id, copy.id, paths, attachments)
         if text or attachments:
             send(user, copy.id, text, attachments=attachments)
     return copy
@@ -308,8 +313,20 @@ def save_with_log(chat: Chat, events: list[Logged]) -> None:
     chat.last_seq = len(events)
     chat.save(force_insert=True)
     Entry.objects.bulk_create(Entry(chat=chat, **logged._asdict()) for logged in events)
-    if turn := this_turn([logged.event() for logged in events]):
+    close_log(chat, ending_for(events))
+
+
+def ending_for(events: list[Logged]) -> list[Event]:
+    """What closes a turn that the events leave open."""
+    last = takewhile(lambda logged: logged.type != "turn_end", reversed(events))
+    if not (turn := [logged.event() for logged in last][::-1]):
+        return []
+    results = closing_results(turn)
+    return [*results, TurnEnd(reason="stopped" if results else "done")]
+
+
+def close_log(chat: Chat, ending: list[Event]) -> None:
+    if ending:
         with log.lock_chat(chat.id) as locked:
-            results = closing_results(turn)
-            log.append(locked, [*results, TurnEnd(reason="stopped" if results else "done")])
+            log.append(locked, ending)
     bus.publish_on_commit(user_topic(chat.author_id), Changed("activity"))

@@ -1,5 +1,6 @@
 """A chat with its attachments, as one zip file."""
 
+import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,11 +18,11 @@ from loomweb.chat.models import Chat
 from loomweb.chat.turns.attached import store_of
 
 LOG = "chat.jsonl"
+HAS_FILES = re.compile(r'"attachments": ?\[\{|"picture": ?"\w')  # it spares parsing the others
 
 
 def paths_of_log(events: Iterable[Logged]) -> set[str]:
-    kinds = ("user_message", "tool_result")
-    return set(paths_in(logged.event() for logged in events if logged.type in kinds))
+    return set(paths_in(logged.event() for logged in events if HAS_FILES.search(logged.frame)))
 
 
 def write_bundle(chat: Chat, file: IO[bytes]) -> None:

@@ -199,7 +199,7 @@ class Reader(EventReader):
             case "signature_delta":
                 self.blocks[index][0]["signature"] = typed(delta["signature"], str)
             case "input_json_delta":
-                self.blocks[index][1].append(typed(delta["partial_json"], str))
+                self.blocks[index][1].append(self.counted(typed(delta["partial_json"], str)))
         return ()
 
     def take_usage(self, usage: object) -> None:

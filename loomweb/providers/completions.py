@@ -197,9 +197,8 @@ class Reader(EventReader):
             call = self.by_index[index] = Fragments(id)
             self.started.append(call)
         call.id, call.name = call.id or id, call.name or name
-        call.arguments.append(
-            json.dumps(arguments) if isinstance(arguments, dict) else typed(arguments, str)
-        )
+        piece = json.dumps(arguments) if isinstance(arguments, dict) else typed(arguments, str)
+        call.arguments.append(self.counted(piece))
         if extra := fragment.get("extra_content"):
             call.extra["extra_content"] = extra
 

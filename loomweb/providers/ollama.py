@@ -171,6 +171,7 @@ class Reader(ReplyReader):
             parts.append(Text(typed(text, str)))
         for call in message.get("tool_calls") or ():
             name, arguments = call["function"].get("name"), call["function"].get("arguments")
+            self.counted(str(arguments))
             self.whole.append(call_from(typed(call.get("id"), str), typed(name, str), arguments))
         if data.get("done") is True:
             self.finished, self.cut_off = True, data.get("done_reason") == "length"

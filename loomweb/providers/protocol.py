@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 EFFORTS = ("off", "low", "medium", "high")
 PICTURE_TOKENS = 1500  # an estimate
+LONGEST_REPLY = 1_000_000  # characters of text and reasoning, and as many of calls' arguments
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ class ModelError(Exception):
 
 class ContextOverflow(ModelError):
     """The request does not fit the model's context."""
+
+
+class Overlong(ModelError):
+    """The reply has passed one of Loomweb's own limits."""
 
 
 class Model(Protocol):

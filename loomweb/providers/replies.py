@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from loomweb.providers.protocol import Call, Finished, ModelError, Part
+from loomweb.providers.protocol import LONGEST_REPLY, Call, Finished, ModelError, Overlong, Part
 
 T = TypeVar("T")
 
@@ -57,6 +57,7 @@ class ReplyReader(ABC):
         self.cut_off = False
         self.has_begun = False  # something of a reply has been read
         self.refusal = ""
+        self.argument_characters = 0
         self.input_tokens = self.output_tokens = self.cached_tokens = 0
         self.cache_written_tokens = 0
 
@@ -70,6 +71,13 @@ class ReplyReader(ABC):
     def carried(self) -> tuple[Mapping[str, Any], ...]:
         """What the server needs back with this reply."""
         return ()
+
+    def counted(self, arguments: str) -> str:
+        """For each piece of any call's arguments."""
+        self.argument_characters += len(arguments)
+        if self.argument_characters > LONGEST_REPLY:
+            raise Overlong(f"Stopped: the model's calls passed {LONGEST_REPLY:,} characters.")
+        return arguments
 
     def take_error(self, data: dict[str, Any]) -> Sequence[Part]:
         error = json.dumps(data["error"])

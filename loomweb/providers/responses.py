@@ -92,7 +92,7 @@ class Reader(EventReader):
                 self.item_of(data).pieces.append(text := typed(data["delta"], str))
                 return [Text(text)] if text else ()
             case "function_call_arguments.delta":
-                self.item_of(data).pieces.append(typed(data["delta"], str))
+                self.item_of(data).pieces.append(self.counted(typed(data["delta"], str)))
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
                 self.has_thought = True
                 return [Reasoning(typed(data["delta"], str))]
@@ -119,6 +119,8 @@ class Reader(EventReader):
 
     def take_whole(self, item: Item, whole: dict[str, Any]) -> Sequence[Part]:
         item.fields |= whole
+        if not item.pieces:
+            self.counted(str(whole.get("arguments", "")))
         for name in ("call_id", "name"):
             typed(whole.get(name), str)
         if whole.get("type") != "message":

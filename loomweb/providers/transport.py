@@ -18,13 +18,21 @@ from socksio import SOCKSError
 
 from loomweb.base.addresses import is_loopback
 from loomweb.providers.connections import new_client, proxy_for, without_password
-from loomweb.providers.protocol import ContextOverflow, Finished, ModelError, Part, Retrying
+from loomweb.providers.protocol import (
+    ContextOverflow,
+    Finished,
+    ModelError,
+    Overlong,
+    Part,
+    Retrying,
+)
 from loomweb.providers.replies import Busy, ReplyReader, delay_in, words_of
 from loomweb.providers.think_tags import ThinkTags
 
 ATTEMPTS = 4
 RATE_LIMITED_ATTEMPTS = 8  # their waits add up to over a minute, which most limits count by
 LONGEST_WAIT = 120
+LONGEST_STREAM = 128 * 1024 * 1024  # each token comes in a few hundred bytes
 ERROR_BYTES = 64 * 1024
 # A laptop's model may read a long prompt for minutes before its first word.
 TIMEOUT = httpx.Timeout(900, connect=10)
@@ -122,11 +130,15 @@ class Endpoint:
         self, path: str, body: object, reader: ReplyReader
     ) -> AsyncGenerator[Part, None]:
         response = await self.open(path, body, TIMEOUT)
-        tags = ThinkTags()
+        tags, received = ThinkTags(), 0
         try:
             if not response.is_success:
                 raise await self.refusal(response)
             async for chunk in chunks_of(response):
+                if (received := received + len(chunk)) > LONGEST_STREAM:
+                    raise Overlong(
+                        f"Stopped: the reply's stream passed {LONGEST_STREAM >> 20} MiB."
+                    )
                 for part in reader.read(chunk):
                     for sorted_part in tags.sorted(part):
                         yield sorted_part
@@ -142,7 +154,7 @@ class Endpoint:
             message = self.redacted(str(error))
             if OVERFLOW.search(message) and getattr(error, "status", 400) != 429:
                 raise ContextOverflow(message.removesuffix(f" {IF_REFUSED}")) from error
-            has_fix = isinstance(error, Busy | Refused)
+            has_fix = isinstance(error, Busy | Refused | Overlong)
             error.args = (message if has_fix else with_fix(message, self.if_failing),)
             raise
         finally:

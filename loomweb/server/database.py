@@ -4,13 +4,13 @@ Channels' own wrapper puts every call on one thread and reconnects around each.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from threading import Lock
 from typing import ParamSpec, TypeVar
 
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,6 +38,16 @@ def one_writer() -> AbstractContextManager[object]:
         if connection.vendor == "sqlite" and not connection.in_atomic_block
         else nullcontext()
     )
+
+
+@contextmanager
+def writing_transaction() -> Iterator[None]:
+    """The next writer may begin at its commit, before slow work that waits for that commit."""
+    with ExitStack() as turn:
+        turn.enter_context(one_writer())
+        with transaction.atomic():
+            transaction.on_commit(turn.close)
+            yield
 
 
 def not_saved(error: Exception) -> str:

@@ -27,7 +27,17 @@ from loomweb.agent.host import Host
 from loomweb.agent.waiting import Outdated, wait_to_retry
 from loomweb.base.text import BYTES_PER_TOKEN, cut, tokens
 from loomweb.instructions.approved import Instructions
-from loomweb.providers.protocol import Finished, Message, Model, ModelError, Request, Retrying, Text
+from loomweb.providers.protocol import (
+    LONGEST_REPLY,
+    Finished,
+    Message,
+    Model,
+    ModelError,
+    Reasoning,
+    Request,
+    Retrying,
+    Text,
+)
 
 # Shares of the context.
 FULL = 0.8
@@ -130,11 +140,13 @@ async def summary_of(
 ) -> str:
     transcript = fitted([spoken(message) for message in messages], int(context * TRANSCRIPT))
     request = Request(SYSTEM, (Message("user", f"{transcript}\n\n{TASK}"),))
-    pieces = []
+    pieces, room = [], LONGEST_REPLY
     async with aclosing(model.stream(request)) as parts:
         async for part in parts:
             if isinstance(part, Retrying):
                 await wait_to_retry(host, part, sent)
+            elif isinstance(part, Text | Reasoning) and (room := room - len(part.text)) < 0:
+                raise ModelError(f"The summary passed {LONGEST_REPLY:,} characters.")
             elif isinstance(part, Text):
                 pieces.append(part.text)
             elif isinstance(part, Finished) and part.refusal:

@@ -18,6 +18,7 @@ from loomweb.agent.tool import Input, Output, Preview, Tool
 from loomweb.base.text import is_binary, with_plain_line_ends
 from loomweb.base.wording import counted
 from loomweb.changes import recording
+from loomweb.instructions.abridging import abridged
 from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
 from loomweb.sandbox.workspace import (
@@ -49,9 +50,12 @@ class Write:
         if old and not workspace.may_show(self.path, old.content):
             cautions.append("It replaces a file that awaits review, whose text is not shown here.")
             old = None
+        whole = file_diff(old, File(name, self.new))
+        if (diff := abridged(whole)) != whole:
+            cautions.append("The diff is too long to show whole. It marks what is left out.")
         return Preview(
             summary=f"{'Create' if self.old is None else 'Edit'} {name}",
-            diff=file_diff(old, File(name, self.new)),
+            diff=diff,
             cautions=tuple(cautions),
             always_asks=protected,
             approver_only=protected,

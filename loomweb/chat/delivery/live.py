@@ -1,6 +1,7 @@
 """Text that is shown as it grows, before it becomes an event."""
 
 import asyncio
+import time
 from contextlib import suppress
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from loomweb.server.database import in_database, one_writer
 
 FLUSH_SECONDS = 0.05
 SAVE_SECONDS = 1.0
+SAVED_A_SECOND = 50_000  # characters; each save writes the whole reply, so a long one waits longer
 OUTPUT_TAIL = 8192  # characters; a command can print faster than anyone reads
 
 
@@ -28,6 +30,7 @@ class LiveText:
         self.pending: dict[Stream, list[str]] = {}
         self.shown: dict[Stream, list[str]] = {}
         self.lengths: dict[Stream, int] = {}
+        self.next_save = 0.0
         self.timer: asyncio.TimerHandle | None = None
 
     def add(self, stream: Stream, text: str) -> None:
@@ -89,8 +92,12 @@ class Drafts:
     async def keep_saving(self) -> None:
         while self.unsaved:
             await asyncio.sleep(SAVE_SECONDS)
-            batch = [(live.chat_id, live.after, live.so_far("text")) for live in self.unsaved]
-            self.unsaved.clear()
+            now = time.monotonic()
+            due = {live for live in self.unsaved if live.next_save <= now}
+            self.unsaved -= due
+            for live in due:
+                live.next_save = now + live.lengths["text"] / SAVED_A_SECOND
+            batch = [(live.chat_id, live.after, live.so_far("text")) for live in due]
             if batch:
                 with suppress(Error):  # the turn reports it, if it lasts until the next event
                     await in_database(save_drafts, batch)

@@ -1,5 +1,6 @@
 """The part of a log that the agent works from. Logs only grow, so recent ones stay parsed."""
 
+import json
 from collections import OrderedDict
 from dataclasses import dataclass
 from threading import Lock
@@ -7,6 +8,8 @@ from uuid import UUID
 
 from loomweb.agent.events import Cleared, Event
 from loomweb.chat.eventlog import log
+from loomweb.chat.eventlog.bounds import within
+from loomweb.chat.limits import LOGGED_CHARACTERS
 
 CACHED_CHARACTERS = 32_000_000
 CACHED_CHATS = 256
@@ -40,6 +43,9 @@ def extended(known: CachedLog, chat_id: UUID) -> CachedLog:
     seq, characters = known.seq, known.characters
     events, digests = list(known.events), set(known.digests)
     for logged in log.all_after(chat_id, seq):
+        if len(logged.frame) > LOGGED_CHARACTERS:
+            fields = within(json.loads(logged.frame), LOGGED_CHARACTERS)
+            logged = logged._replace(frame=log.frame_of(fields))
         event = logged.event()
         if isinstance(event, Cleared):
             events, digests, characters = [], set(), 0

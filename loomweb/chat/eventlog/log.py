@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection
 from django.utils import timezone
 
 from loomweb.agent.events import Event, Usage
@@ -15,10 +15,12 @@ from loomweb.base.text import storable
 from loomweb.chat import queries
 from loomweb.chat.delivery.bus import bus, chat_topic, project_topic, user_topic
 from loomweb.chat.delivery.news import Appended, Changed, Working
+from loomweb.chat.eventlog.bounds import within
+from loomweb.chat.limits import LOGGED_CHARACTERS
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, TurnState
 from loomweb.server import prepared
-from loomweb.server.database import one_writer
+from loomweb.server.database import writing_transaction
 
 PAGE = 500
 
@@ -26,7 +28,7 @@ PAGE = 500
 @contextmanager
 def lock_chat(chat_id: UUID) -> Iterator[Chat]:
     """Locks the chat, and saves it in the same transaction as the events appended meanwhile."""
-    with one_writer(), transaction.atomic():
+    with writing_transaction():
         chat = next(iter(queries.locked_chat(chat_id)), None)
         if chat is None:
             raise NotFound("This chat has been deleted.")
@@ -66,7 +68,8 @@ def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
     for event in events:
         chat.last_seq += 1
         fields = {"seq": chat.last_seq, **event.model_dump(), "at": at}
-        frame = frame_of(fields)
+        if len(frame := frame_of(fields)) > LOGGED_CHARACTERS:
+            frame = frame_of(within(fields, LOGGED_CHARACTERS))
         logged = Logged(chat.last_seq, event.type, frame, carried_by(event))
         entries.append(Entry(chat_id=chat.id, key=key, **logged._asdict()))
         bus.publish_on_commit(chat_topic(chat.id), Appended(chat.last_seq, event.type, frame))
@@ -93,6 +96,18 @@ def all_after(chat_id: UUID, seq: int = 0) -> Iterator[Logged]:
         if len(page) < PAGE:
             return
         seq = page[-1].seq
+
+
+def copy(source: UUID, through: int, target: UUID) -> None:
+    """Inside the database, since other writers wait meanwhile."""
+    table, columns = Entry._meta.db_table, "seq, type, frame, carried"
+    sql = f"""INSERT INTO {table} (chat_id, "key", {columns})
+        SELECT %s, '', {columns} FROM {table} WHERE chat_id = %s AND seq <= %s"""
+    target_key, source_key = (
+        Chat._meta.pk.get_db_prep_value(id, connection) for id in (target, source)
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [target_key, source_key, through])
 
 
 def latest(chat_id: UUID, type: str) -> Logged | None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from contextvars import Context
 from uuid import UUID
@@ -25,6 +26,7 @@ from loomweb.trust.watching import close_abandoned
 
 SWEEP_SECONDS = 5
 CLOSING_SECONDS = 6
+TOOL_THREADS = 1000  # made as needed; with the usual handful, slow tools would hold up all others
 
 logger = logging.getLogger(__name__)
 
@@ -117,6 +119,7 @@ async def sweeping(sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
                 await in_database(records.close_abandoned, keeper.is_dead)
             await asyncio.sleep(SWEEP_SECONDS)
 
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(TOOL_THREADS))
     task, clearing = asyncio.create_task(repeat()), asyncio.create_task(keep_clearing())
     try:
         yield

@@ -14,7 +14,10 @@ from loomweb.agent.mcp.connection import CALL_STOPPED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.agent.tools.bash import JOB_STARTED
 from loomweb.chat.eventlog import log
+from loomweb.chat.eventlog.bounds import within
+from loomweb.chat.limits import SHOWN_CHARACTERS
 from loomweb.chat.logged import Logged
+from loomweb.instructions.abridging import LINES_LEFT_OUT
 from loomweb.rendering.markdown import render
 from loomweb.sandbox import shell
 
@@ -57,7 +60,8 @@ OUTCOMES = {
 
 
 def presented(batch: Sequence[Logged], chat_id: UUID | None = None) -> list[dict[str, Any]]:
-    return [shown(json.loads(logged.frame) | {"chat_id": chat_id}) for logged in batch]
+    events = (within(json.loads(logged.frame), SHOWN_CHARACTERS) for logged in batch)
+    return [shown(event | {"chat_id": chat_id}) for event in events]
 
 
 def shown(event: dict[str, Any]) -> dict[str, Any]:
@@ -95,7 +99,7 @@ def extent_of(command: str, diff: str) -> dict[str, int]:
     """Only a part of a long request is in view beside its buttons, so it says how much there is."""
     lines = command.count("\n") + 1
     is_long = lines > SHORT_LINES or len(command) > SHORT_CHARACTERS
-    hunks = diff.partition("\n@@ ")[2]
+    hunks = "" if LINES_LEFT_OUT in diff else diff.partition("\n@@ ")[2]
     return {
         "lines": lines if is_long else 0,
         "added": hunks.count("\n+"),

@@ -1,0 +1,157 @@
+"""One person's turn while another does something heavy, against the same turn on an idle server."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import mean
+from typing import Any
+from uuid import UUID
+
+from websockets.sync.client import connect
+
+from benchmarks.rig import Figure, Rig, page_address, seconds_for
+from tests.support.files import committed, lay_out, skill_files
+from tests.support.model_server import ModelServer, Reply, calling
+from tests.support.server import Server
+
+Work = Callable[[], object]
+ONE_CORE, BOTH_CORES = 3, 10  # the targets
+
+
+class Neighbour:
+    """Each method prepares a heavy piece of work, and gives it."""
+
+    def __init__(self, rig: Rig, server: Server, model: ModelServer, sockets: ExitStack) -> None:
+        self.rig, self.server, self.model, self.sockets = rig, server, model, sockets
+        self.client = server.add_user("neighbour")
+
+    def chat_in(self, root: Path, project: int | None = None) -> Any:
+        chat = self.client.new_chat(project or self.client.register(root))
+        self.client.api("PATCH", f"/chats/{chat.id}", model="ollama:scripted")
+        return chat
+
+    def turns(self, reply: Reply, root: Path, count: int = 1) -> Work:
+        project = self.client.register(root)
+        chats = [self.chat_in(root, project) for _ in range(count)]
+        self.model.fallback = lambda request: reply if request.last == "go" else Reply("ok")
+        return lambda: list(ThreadPoolExecutor(count).map(lambda c: c.turn("go", "once"), chats))
+
+    def with_log(self, events: list[dict[str, Any]]) -> str:
+        """As an earlier release may have left it."""
+        chat = self.chat_in(self.rig.new_folder())
+        chat.close()
+        key = UUID(chat.id).hex
+        frames = [{"seq": seq, **event} for seq, event in enumerate(events, 1)]
+        rows = [(key, frame["seq"], frame["type"], json.dumps(frame)) for frame in frames]
+        with closing(sqlite3.connect(self.server.data / "loomweb.sqlite3")) as database, database:
+            columns = "chat_id, seq, type, frame, key"
+            database.executemany(f"INSERT INTO chat_entry({columns}) VALUES (?,?,?,?,'')", rows)
+            database.execute("UPDATE chat_chat SET last_seq = ? WHERE id = ?", [len(rows), key])
+        return str(chat.id)
+
+    def page(self, chat: str) -> Any:
+        address, headers = page_address(self.server, chat), self.client.headers
+        opening = connect(address, additional_headers=headers, proxy=None, max_size=None)
+        return self.sockets.enter_context(opening)
+
+    def long_edit(self) -> Work:
+        root = lay_out(self.rig.new_folder(), {"a.json": "ONE" + '{"k":12345},' * 2_500_000})
+        return self.turns(
+            calling("edit_file", path="a.json", old_string="ONE", new_string="2"), root
+        )
+
+    def huge_event(self) -> Work:
+        line = '{"k":12345},' * 2_900_000
+        request = {"call": "c", "name": "edit_file", "summary": "Edit"}
+        diff = f"--- a/a\n+++ b/a\n@@ -1,1 +1,1 @@\n-1{line}\n+2{line}\n"
+        chat = self.with_log([{"type": "permission_request", "diff": diff, **request}])
+        return lambda: self.page(chat).recv(120)
+
+    def slow_searches(self) -> Work:
+        root = lay_out(self.rig.new_folder(), {"a.txt": "a" * 5000 + "!"})
+        return self.turns(calling("search", pattern=r"(a|aa)+\1$"), root, 6)
+
+    def commands(self) -> Work:
+        files = {f"d{n // 200}/f{n}.txt": "x" for n in range(100_000)}
+        return self.turns(
+            calling("bash", command="true"), committed(self.rig.new_folder(), files), 6
+        )
+
+    def edited_skill(self) -> Work:
+        files = {p: t for n in range(2000) for p, t in skill_files(f"s{n}").items()}
+        project = self.client.register(root := lay_out(self.rig.new_folder(), files))
+        self.client.decide(project)
+        pages = [
+            self.page(self.client.api("POST", "/chats", project=project)["id"]) for _ in range(10)
+        ]
+        time.sleep(3)
+
+        def work() -> None:
+            lay_out(root, skill_files("s0", "Edited."))
+            for page in pages:
+                while '"withheld": 1' not in page.recv(120):
+                    pass
+
+        return work
+
+    def full_home(self) -> Work:
+        chat = self.chat_in(self.rig.new_folder())
+        self.model.script(calling("bash", command="cd; seq 60000 | xargs touch"), Reply("ok"))
+        chat.turn(answer="once")
+        return lambda: self.client.api("DELETE", f"/chats/{chat.id}")
+
+    def chat_search(self) -> Work:
+        self.with_log([{"type": "assistant_message", "text": "word " * 8_000_000}])
+        return lambda: [self.client.api("GET", "/chats?search=absent") for _ in range(20)]
+
+    def endless_reply(self) -> Work:
+        return self.turns(Reply(("x" * 999 + " ") * 40_000), self.rig.new_folder())
+
+    def failing_calls(self) -> Work:
+        return self.turns(Reply("", [("read_file", {"path": "no"})] * 1500), self.rig.new_folder())
+
+    def long_fork(self) -> Work:
+        said = {"type": "user_message", "text": "word " * 50}
+        chat = self.with_log([said, {"type": "turn_end", "reason": "done"}] * 10_000)
+        return lambda: self.client.api("POST", f"/chats/{chat}/fork", text="")
+
+
+def measure(rig: Rig) -> Iterator[Figure]:
+    with rig.loomweb() as server, ModelServer() as model, ExitStack() as sockets:
+        server.stop()
+        server.clients.clear()
+        server.environment["OLLAMA_HOST"] = model.url
+        neighbour = Neighbour(rig, server.start(), model, sockets)
+        chat = rig.new_chat(server.owner, {"a.txt": "x"})
+
+        def turn(socket: Any) -> float:
+            time.sleep(0.05)
+            return seconds_for(lambda: socket.turn("shape=read tokens=5 rate=0")) * 1000
+
+        for name, prepare, most in [
+            ("an edit of a 30 MB line", neighbour.long_edit, ONE_CORE),
+            ("opening a chat with a 70 MB event", neighbour.huge_event, ONE_CORE),
+            ("six slow searches", neighbour.slow_searches, BOTH_CORES),
+            ("six commands in 100,000 files", neighbour.commands, BOTH_CORES),
+            ("deleting a home of 60,000 files", neighbour.full_home, ONE_CORE),
+            ("searching chats with a 40 MB message", neighbour.chat_search, ONE_CORE),
+            ("a reply of 40 MB", neighbour.endless_reply, ONE_CORE),
+            ("1,500 failing calls", neighbour.failing_calls, ONE_CORE),
+            ("a fork of 20,000 events", neighbour.long_fork, ONE_CORE),
+            ("an edit among 2,000 skills, ten pages", neighbour.edited_skill, ONE_CORE),
+        ]:
+            work = prepare()
+            socket = server.owner.join(
+                server.owner.api("POST", f"/chats/{chat}/fork", text="")["id"]
+            )
+            idle = mean([turn(socket) for _ in range(25)][5:])
+            heavy = ThreadPoolExecutor(1).submit(seconds_for, work)
+            times = [turn(socket)]
+            while not heavy.done():
+                times.append(turn(socket))
+            about = f"{name} ({heavy.result():.1f} s; the slowest turn {max(times):,.0f} ms)"
+            yield Figure(f"a bystander's turn during {about}", mean(times), idle, "ms", most)

@@ -1,0 +1,66 @@
+"""Makes a huge diff small enough to log and show. A review's diffs are never abridged."""
+
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+
+MOST_CHARACTERS = 200_000
+MOST_LINES = 5000
+LONG_LINE = 4000
+AROUND = 200  # characters that stay on each side of a change in a long line
+BLOCK = 65536
+LINES_LEFT_OUT = "\n\\ The diff is too long to show"
+
+
+def abridged(diff: str) -> str:
+    """One within the limits is left as it is. What is left out is said in its place."""
+    if len(diff) <= MOST_CHARACTERS and diff.count("\n") <= MOST_LINES:
+        return diff
+    *lines, rest = diff.split("\n", MOST_LINES - 1)
+    shown, room = [], MOST_CHARACTERS - 200
+    for line in with_short_lines(lines):
+        if (room := room - len(line) - 1) < 0:
+            break
+        shown.append(line)
+    left = len(lines) - len(shown) + rest.count("\n")
+    ending = f"{LINES_LEFT_OUT}: {left:,} more lines are left out\n" if left else "\n"
+    return "\n".join(shown) + ending
+
+
+def with_short_lines(lines: list[str]) -> Iterator[str]:
+    for is_change, run in groupby(lines, key=lambda line: line.startswith(("-", "+"))):
+        if not is_change:
+            yield from (line[:1] + ends_of(line[1:], AROUND) for line in run)
+            continue
+        changed = list(run)
+        old, new = ([line[1:] for line in changed if line[0] == sign] for sign in "-+")
+        pairs = [around_the_change(*pair) for pair in zip_longest(old, new, fillvalue="")]
+        yield from (f"-{pair[0]}" for pair in pairs[: len(old)])
+        yield from (f"+{pair[1]}" for pair in pairs[: len(new)])
+
+
+def around_the_change(old: str, new: str) -> tuple[str, str]:
+    if max(len(old), len(new)) <= LONG_LINE:
+        return old, new
+    start = common_length(old, new)
+    end = common_length(old[start:][::-1], new[start:][::-1])
+
+    def short(line: str) -> str:
+        middle = ends_of(line[start : len(line) - end], LONG_LINE // 2)
+        return ends_of(line[:start], AROUND) + middle + ends_of(line[len(line) - end :], AROUND)
+
+    return short(old), short(new)
+
+
+def common_length(old: str, new: str) -> int:
+    """By whole blocks while it can, since a line may have millions of characters."""
+    length, most = 0, min(len(old), len(new))
+    for step in (BLOCK, 256, 1):
+        while length + step <= most and old[length : length + step] == new[length : length + step]:
+            length += step
+    return length
+
+
+def ends_of(text: str, kept: int) -> str:
+    if len(text) <= 3 * kept:
+        return text
+    return f"{text[:kept]}[… {len(text) - 2 * kept:,} characters are left out …]{text[-kept:]}"
