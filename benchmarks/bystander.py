@@ -77,9 +77,8 @@ class Neighbour:
 
     def commands(self) -> Work:
         files = {f"d{n // 200}/f{n}.txt": "x" for n in range(100_000)}
-        return self.turns(
-            calling("bash", command="true"), committed(self.rig.new_folder(), files), 6
-        )
+        committed(root := self.rig.new_folder(), files)
+        return self.turns(calling("bash", command="true"), root, 6)
 
     def edited_skill(self) -> Work:
         files = {p: t for n in range(2000) for p, t in skill_files(f"s{n}").items()}

@@ -113,7 +113,7 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_damages_nothing(
 
 
 @pytest.mark.timeout(1800)
-def test_random_kills_lose_nothing_that_a_client_saw(new_server, model, tmp_path):
+def test_random_kills_lose_nothing_that_a_client_saw(new_server, model, tmp_path, sandboxed):
     kills = int(os.environ.get("LOOMWEB_TEST_KILLS", 5))
     counts = survive_kills(new_server(), model, tmp_path, kills, seed=7)
     print(counts)
