@@ -26,9 +26,4 @@ byId("auto").onchange = async ({ target }) => {
 
 byId("show-changes").onclick = async () => (await import("./changes.js")).open();
 byId("show-jobs").onclick = async () => (await import("./jobs.js")).open();
-document.querySelector('[popovertarget="settings"]').onclick = async (event) => {
-  event.preventDefault();
-  await import("./settings.js");
-  event.target.closest("button").onclick = null;
-  byId("settings").togglePopover(true);
-};
+byId("settings").onbeforetoggle = () => import("./settings.js");

@@ -68,3 +68,6 @@ byId("notify").onchange = async ({ target }) => {
   }
   saved.set("notify", target.checked);
 };
+
+// The panel opens before this script has come, so that Esc closes it and stops no turn.
+panel.firstElementChild.inert = false;
