@@ -8,8 +8,10 @@ from contextlib import closing
 import pytest
 
 from tests.support.files import lay_out
+from tests.support.model_server import ollama_description
 from tests.support.pages import PASSWORD, Visitor
 from tests.support.server import REPOSITORY
+from tests.support.uploads import pictures_in
 
 SAMPLES = sorted((REPOSITORY / "tests/stored").glob("[0-9]*"))
 WAS_AT = "/srv/app"
@@ -22,8 +24,8 @@ def chat_in(sample):
     return header["id"], events
 
 
-@each_sample
-def test_the_database_and_the_store_open_whole(new_server, model, sample, tmp_path):
+def test_the_first_database_and_store_open_whole(new_server, model, tmp_path):
+    sample = SAMPLES[0]
     server, root = (
         new_server(LOOMWEB_DATABASE_URL=""),
         shutil.copytree(sample / "project", tmp_path / "app"),
@@ -76,3 +78,25 @@ def test_the_backup_restores(new_server, sample):
     server.run("restore", sample / "backup.zip")
     server.run("audit", "verify", "--head", (sample / "head").read_text())
     assert server.start().owner.events(chat) == events
+
+
+def test_what_came_after_the_first_format_works_after_a_restore(new_server, model, tmp_path):
+    model.pages["/api/show"] = ollama_description(capabilities=["completion", "tools", "vision"])
+    server, sample = new_server(), SAMPLES[1]
+    lay_out(server.data, {"vault-key": (sample / "vault-key").read_text()})
+    server.run("restore", sample / "backup.zip")
+    owner, (chat, events) = server.start().owner, chat_in(sample)
+    [project] = owner.api("GET", "/projects")
+    root = shutil.copytree(sample / "project", tmp_path / "app")
+    owner.api("POST", f"/projects/{project['id']}/move", path=str(root))
+    imported = server.run("importchat", sample / "chat.zip", "--project", root).stdout.strip()
+
+    assert [row["requests"] for row in owner.api("GET", "/usage?month=2026-12")] == [3]
+    assert len(owner.api("GET", "/recalls")) == 1
+    for each in (chat, imported.removeprefix("/chats/")):
+        owner.join(each, after=len(events)).turn()
+        sent = model.latest.everything
+        assert all(word in sent for word in ("quince", "walnut", "lovage", "sorrel", "Wash it"))
+        assert "hemlock" not in sent and len(pictures_in(model.latest)) == 1
+    key = "from loomweb.accounts import vault; print(vault.value_of(vault.Secret.objects.get()))"
+    assert "sk-borage" in server.run("shell", "-c", key).stdout
