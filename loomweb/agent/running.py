@@ -14,6 +14,7 @@ from loomweb.sandbox.guard import Guard
 from loomweb.sandbox.jobs import Running
 from loomweb.sandbox.network.private import joined
 from loomweb.sandbox.skill_variables import skill_variables
+from loomweb.sandbox.stopping import Stopped
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 TRIPPED = re.compile("read-only file system|resource busy", re.IGNORECASE)
@@ -34,8 +35,12 @@ async def run_command(command: Command, workspace: Workspace, job: Running | Non
     """A job keeps its own output, so its text is only the notes."""
     confined, seconds = command.confined, command.seconds
     notes: list[str] = []
-    # Over a job's life, its changes cannot be told from everyone else's.
-    before = None if job else await asyncio.to_thread(snapshot, workspace, notes)
+    try:
+        # Over a job's life, its changes cannot be told from everyone else's.
+        before = None if job else await asyncio.to_thread(snapshot, workspace, notes)
+    except Stopped:
+        text = f"exit status {shell.STOPPED}{shell.WHY_STOPPED}"
+        return Output(text=text, failed=True, status=shell.STOPPED)
     guard = await asyncio.to_thread(guard_for, workspace) if confined else None
     launch = await asyncio.to_thread(
         launching.launch, workspace, command.folder, confined, command.network
@@ -108,6 +113,8 @@ def why_read_only(output: str, workspace: Workspace) -> list[str]:
 def snapshot(workspace: Workspace, notes: list[str]) -> Snapshot | None:
     try:
         return recording.before_command(workspace)
+    except Stopped:
+        raise
     except (ToolError, OSError) as error:
         notes.append(f"{UNWATCHED}: {error}")
         return None

@@ -45,6 +45,8 @@ def compared(before: Snapshot, after: Snapshot, snapshots: Snapshots) -> Record:
 
 def mode_edits(before: Snapshot, after: Snapshot, snapshots: Snapshots) -> list[Edit]:
     """Files that differ only in permissions that git does not keep."""
+    if before.modes == after.modes:
+        return []
     differing = {path for path, mode in after.modes.items() if before.modes.get(path, mode) != mode}
     if not differing:
         return []
@@ -57,6 +59,8 @@ def mode_edits(before: Snapshot, after: Snapshot, snapshots: Snapshots) -> list[
 
 
 def folder_edits(before: Snapshot, after: Snapshot, root: Path) -> list[Edit]:
+    if before.modes == after.modes:
+        return []
     old, new = plain_folders(before), plain_folders(after)
     unseen = before.unseen
     made = (path for path in new if path not in before.modes and not is_within(path, unseen))

@@ -13,6 +13,7 @@ from loomweb.base.programs import own_path
 from loomweb.base.text import storable
 from loomweb.sandbox import launching
 from loomweb.sandbox.mounts import mounts_of
+from loomweb.sandbox.stopping import run_child
 
 SECONDS = 600
 WORDS = 1500  # characters of git's own message that an error keeps
@@ -74,13 +75,7 @@ class ConfinedGit:
     def run_program(self, *words: str, input: bytes = b"") -> bytes:
         seconds = self.seconds or SECONDS
         try:
-            done = subprocess.run(
-                self.command(*words),
-                env=self.variables(),
-                input=input,
-                capture_output=True,
-                timeout=seconds,
-            )
+            done = run_child(self.command(*words), input, seconds, self.variables())
         except subprocess.TimeoutExpired as error:
             raise GitFailed(f"{words[0]} took over {seconds} seconds") from error
         if done.returncode:

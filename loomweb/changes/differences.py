@@ -12,7 +12,8 @@ from loomweb.base.text import storable
 from loomweb.changes.branches import is_merging
 from loomweb.changes.confined_git import ConfinedGit
 from loomweb.changes.git import split
-from loomweb.changes.snapshots import ABSENT, EXECUTABLE, LARGEST_FILE, Edit, Snapshots, on_disk
+from loomweb.changes.looking import LARGEST_FILE
+from loomweb.changes.snapshots import ABSENT, EXECUTABLE, Edit, Snapshots, on_disk
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
 

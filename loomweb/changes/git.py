@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from loomweb.base.programs import own_path
+from loomweb.sandbox.stopping import run_child, to_the_end
 from loomweb.sandbox.workspace import ToolError
 
 SECONDS = 120
@@ -32,7 +33,7 @@ class Git:
         self.repository = repository
         if not (attributes := repository / "info/attributes").exists():
             attributes.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(repository.with_suffix(".lock")):
+            with to_the_end(), FileLock(repository.with_suffix(".lock")):
                 call(["init", "--bare", "--quiet", "--template=", str(repository)], repository)
                 attributes.write_text(ATTRIBUTES)
 
@@ -76,14 +77,7 @@ def call(
     arguments: list[str], folder: Path, input: bytes = b"", extra: dict[str, str] | None = None
 ) -> bytes:
     try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            env=environment() | (extra or {}),
-            input=input,
-            capture_output=True,
-            timeout=SECONDS,
-        )
+        done = run_child(["git", *arguments], input, SECONDS, environment() | (extra or {}), folder)
     except FileNotFoundError as error:
         missing = "git is not installed" if error.filename == "git" else f"{folder} is gone"
         raise ToolError(missing) from error

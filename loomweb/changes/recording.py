@@ -1,6 +1,7 @@
 """Records what each tool call changes, apart from what other chats change meanwhile."""
 
 import json
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +9,19 @@ from typing import NamedTuple
 
 from loomweb.base.writing import replace_file
 from loomweb.changes.comparing import compared
-from loomweb.changes.records import ABSENT, FOLDER, Edit, Record, combined, is_within, places_above
+from loomweb.changes.records import (
+    ABSENT,
+    EXECUTABLE,
+    FOLDER,
+    PLAIN,
+    Edit,
+    Record,
+    combined,
+    is_within,
+    places_above,
+)
 from loomweb.changes.snapshots import Snapshot, Snapshots, permissions_of
+from loomweb.sandbox.stopping import stoppable, to_the_end
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 
@@ -49,22 +61,25 @@ def write(path: Path, content: bytes, workspace: Workspace, unnamed: bool) -> st
     """Writes a file, and gives its record's name."""
     snapshots, root = Snapshots(workspace.reach), workspace.reach.top
     shown = str(path.relative_to(root))
-    with snapshots.locked():
+    with stoppable(workspace.stopped), snapshots.locked():
         with suppress(ToolError):  # a project too large for a snapshot can still be edited
             snapshots.mark_start()
         made = [folder for folder in places_above(shown)[:-1] if not (root / folder).exists()]
         before, mode, head = snapshots.keep(path), permissions_of(root, shown), snapshots.head()
-        replace_file(path, content)
-        edits = [Edit(folder, ABSENT, FOLDER) for folder in made]
-        edits.append(Edit(shown, before, snapshots.keep(path), unnamed, old_mode=mode))
-        edits = [edit._replace(new_mode=permissions_of(root, edit.path)) for edit in edits]
-        record = Record([edit for edit in edits if edit.is_a_change], old_head=head, new_head=head)
-        return publish(record, snapshots) if record else ""
+        written = snapshots.put(content)
+        with to_the_end():
+            replace_file(path, content)
+            kind = EXECUTABLE if (permissions_of(root, shown) or 0) & stat.S_IXUSR else PLAIN
+            edits = [Edit(folder, ABSENT, FOLDER) for folder in made]
+            edits.append(Edit(shown, before, f"{kind} {written}", unnamed, old_mode=mode))
+            edits = [edit._replace(new_mode=permissions_of(root, edit.path)) for edit in edits]
+            record = Record([e for e in edits if e.is_a_change], old_head=head, new_head=head)
+            return publish(record, snapshots) if record else ""
 
 
 def before_command(workspace: Workspace) -> Snapshot:
     snapshots = Snapshots(workspace.reach)
-    with snapshots.locked():
+    with stoppable(workspace.stopped), snapshots.locked():
         before = snapshots.take()
         running = Running(str(snapshots.root), before.tree, before.began)
         replace_file(snapshots.folder / "running", f"{json.dumps(running)}\n".encode())
@@ -72,7 +87,10 @@ def before_command(workspace: Workspace) -> Snapshot:
 
 
 def after_command(before: Snapshot, workspace: Workspace) -> str:
-    """Gives the record's name, which is empty if the command changed nothing."""
+    """Gives the record's name, which is empty if the command changed nothing.
+
+    A stop does not end this, since undo must know what a stopped command had done.
+    """
     snapshots, is_source = Snapshots(workspace.reach), workspace.sources.cover
     running = snapshots.folder / "running"
     with snapshots.locked():

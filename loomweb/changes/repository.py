@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from loomweb.base.git_index import INDEX_BYTES, LONGEST_PATH, index_entries
@@ -12,6 +13,7 @@ from loomweb.sandbox.git_files import main_repository
 from loomweb.sandbox.reach import Reach
 
 SMALL_BYTES = 1024 * 1024
+WORTH_REMEMBERING = range(256 * 1024, 16 * 1024 * 1024)  # bytes in an index
 SHA256 = re.compile(rb"objectformat\s*=\s*sha256", re.IGNORECASE)
 
 
@@ -66,11 +68,23 @@ class Repository:
         )
         return before.rpartition(b"\n")[2] if found else b""
 
-    def tracked(self) -> list[str]:
+    def tracked(self) -> frozenset[str]:
         """Relative to `top`, as the index claims them."""
         id_bytes = 32 if SHA256.search(self.read(self.shared / "config")) else 20
-        paths, rest = index_entries(self.read(self.folder / "index", INDEX_BYTES), id_bytes)
+        paths, rest = self.entries(self.folder / "index", id_bytes)
         if rest.startswith(b"link"):  # a split index keeps most of its entries in a second file
             shared = self.folder / f"sharedindex.{rest[8 : 8 + id_bytes].hex()}"
-            paths += index_entries(self.read(shared, INDEX_BYTES), id_bytes)[0]
-        return os.fsdecode(b"\0".join(paths)).split("\0") if paths else []
+            paths |= self.entries(shared, id_bytes)[0]
+        return paths
+
+    def entries(self, file: Path, id_bytes: int) -> tuple[frozenset[str], bytes]:
+        index = self.read(file, INDEX_BYTES)
+        return (remembered if len(index) in WORTH_REMEMBERING else parsed)(index, id_bytes)
+
+
+def parsed(index: bytes, id_bytes: int) -> tuple[frozenset[str], bytes]:
+    paths, rest = index_entries(index, id_bytes)
+    return frozenset(os.fsdecode(b"\0".join(paths)).split("\0") if paths else ()), rest
+
+
+remembered = lru_cache(maxsize=4)(parsed)

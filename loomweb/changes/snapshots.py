@@ -15,16 +15,16 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from loomweb.base.writing import replace_file
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.git import Git, Gone, failure, joined, split
-from loomweb.changes.ignoring import beside, folders_of, visible_files
+from loomweb.changes.looking import last_looks, look_at
 from loomweb.changes.records import ABSENT as ABSENT
 from loomweb.changes.records import EXECUTABLE as EXECUTABLE
 from loomweb.changes.records import LINK, PLAIN, Record, is_within, record_from
@@ -33,9 +33,9 @@ from loomweb.changes.repository import Repository
 from loomweb.changes.unkept import Unkept, status_of, survey
 from loomweb.sandbox import launching
 from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.stopping import LOOK_SECONDS, raise_if_stopped
 from loomweb.sandbox.workspace import ToolError, content_of
 
-LARGEST_FILE = 8 * 1024 * 1024
 MOST_FILES = 250_000
 MOST_BYTES = 2 * 1024 * 1024 * 1024
 IN_PLACE_INDEX = "snapshot-index"
@@ -103,8 +103,14 @@ class Snapshots:
         """Until it ends, no other chat in this root takes a snapshot or records a change."""
         with holding(self.git.repository):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with self.lock:
+            with self.acquired():
                 yield
+
+    def acquired(self) -> AbstractContextManager[object]:
+        while True:
+            with suppress(Timeout):
+                return self.lock.acquire(timeout=LOOK_SECONDS)
+            raise_if_stopped()
 
     def put(self, content: bytes) -> str:
         options = "-w", "--stdin", "--no-filters"
@@ -157,40 +163,34 @@ class Snapshots:
 
     def take(self) -> Snapshot:
         """Of the whole project, since a command may change any of it."""
-        began, modes, size = time.time_ns(), {}, 0
-        for path in visible_files(self.root, self.reach):
-            if found := self.status_if_keepable(f"{self.root}/{path}"):
-                modes[path] = stat.S_IMODE(found.st_mode)
-                size += found.st_size
-        if len(files := set(modes)) > MOST_FILES or size > MOST_BYTES:
-            raise ToolError(f"the project has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB")
-        unkept = survey(self.root, beside(files, self.root), self.private)
-        for folder in folders_of(files) | {path for path in unkept.marks if path.endswith("/")}:
-            if (mode := permissions_of(self.root, folder)) is not None:
-                modes[folder] = mode
-        return Snapshot(self.tree_of(files), modes, unkept, self.head(), began)
-
-    def status_if_keepable(self, path: str) -> os.stat_result | None:
-        try:
-            found = os.lstat(path)
-        except OSError:
-            return None
-        readable = stat.S_ISLNK(found.st_mode) or os.access(path, os.R_OK)
-        keepable = readable and found.st_size <= LARGEST_FILE and not self.private.cover(path)
-        return found if keepable else None
-
-    def tree_of(self, files: set[str]) -> str:
-        def indexed(*arguments: str, input: bytes = b"") -> bytes:
-            return self.git.run(*arguments, input=input, tree=self.root, index=self.index)
-
+        began, terms = time.time_ns(), (self.root, self.reach.private)
         with self.locked():
-            Path(f"{self.index}.lock").unlink(missing_ok=True)  # left by a crash
-            if gone := set(split(indexed("ls-files", "-z"))) - files:
-                indexed("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
-            adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
-            reading = indexed if launching.why_unavailable() else self.confined
-            reading(*adding, input=joined(sorted(files)))
-            return indexed("write-tree").decode().strip()
+            last = last_looks.take_out(self.index, terms)
+            look = look_at(self.reach, last)
+            if len(look.files) > MOST_FILES or look.size > MOST_BYTES:
+                raise ToolError(
+                    f"the project has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB"
+                )
+            unkept, modes = survey(self.root, look.outermost, self.private), dict(look.modes)
+            for folder in (path for path in unkept.marks if path.endswith("/")):
+                if (mode := permissions_of(self.root, folder)) is not None:
+                    modes[folder] = mode
+            Path(f"{self.index}.lock").unlink(missing_ok=True)  # left by a crash or a stop
+            if look is not last:
+                self.fill_index(look.files)
+            tree = self.indexed("write-tree").decode().strip()
+            last_looks.put(self.index, terms, look)
+        return Snapshot(tree, modes, unkept, self.head(), began)
+
+    def indexed(self, *arguments: str, input: bytes = b"") -> bytes:
+        return self.git.run(*arguments, input=input, tree=self.root, index=self.index)
+
+    def fill_index(self, files: set[str]) -> None:
+        if gone := set(split(self.indexed("ls-files", "-z"))) - files:
+            self.indexed("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
+        adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+        reading = self.indexed if launching.why_unavailable() else self.confined
+        reading(*adding, input=joined(sorted(files)))
 
     def confined(self, *arguments: str, input: bytes) -> bytes:
         """Git opens files by path, and a running command could swap a folder for a link meanwhile.

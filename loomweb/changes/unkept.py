@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from loomweb.changes.ignoring import entries_in
 from loomweb.sandbox.reach import Prefixes
+from loomweb.sandbox.stopping import raise_if_stopped
 
 MOST_MARKS = 20_000
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
@@ -62,6 +63,7 @@ def survey(root: Path, outermost: Iterable[str], private: Prefixes) -> Unkept:
     """Breadth first, so that the limit costs only the deepest."""
     found, pending = Unkept({}, set(), set()), deque(sorted(outermost))
     while pending:
+        raise_if_stopped()
         path = pending.popleft()
         if private.cover(f"{root}/{path.rstrip('/')}") or Path(path).name in CACHES:
             found.passed.add(path)

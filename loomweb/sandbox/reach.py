@@ -1,7 +1,10 @@
 """Where a chat's tools may go."""
 
-from collections.abc import Awaitable, Callable
+import os
+import re
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 from loomweb.base.names import composed
@@ -21,6 +24,20 @@ class Prefixes:
         is_inside = composed(f"{path}/").casefold().startswith(self.prefixes)
         return is_inside and not f"{path}/".startswith(self.exceptions)
 
+    def among(self, start: Path, paths: Collection[str]) -> set[str]:
+        """The covered ones of many paths, which are relative to `start`."""
+        base = os.path.join(start, "")
+        return {path for path in self.suspects(base, paths) if self.cover(base + path)}
+
+    def suspects(self, base: str, paths: Collection[str]) -> list[str]:
+        """At least the covered ones, found far more quickly than by asking about each."""
+        if base.startswith(self.exceptions):
+            return []
+        if (base := composed(base).casefold()).startswith(self.prefixes):
+            return list(paths)
+        inner = (prefix[len(base) : -1] for prefix in self.prefixes if prefix.startswith(base))
+        return holding(list(inner), paths)
+
 
 class SourcePaths(Prefixes):
     """It also covers each file under `root` with one of the lower-case `names`."""
@@ -32,6 +49,19 @@ class SourcePaths(Prefixes):
     def cover(self, path: Path | str) -> bool:
         is_named = self.endings and str(path).casefold().endswith(self.endings)
         return bool(is_named and self.root.cover(path)) or super().cover(path)
+
+    def suspects(self, base: str, paths: Collection[str]) -> list[str]:
+        names = [ending[1:] for ending in self.endings]
+        return [*super().suspects(base, paths), *holding(names, paths)]
+
+
+def holding(pieces: list[str], paths: Collection[str]) -> list[str]:
+    """The paths that hold one of the pieces, in any letter case and Unicode form."""
+    text = composed("\0".join(paths)).casefold() if pieces else ""
+    if not (present := [piece for piece in pieces if piece in text]):
+        return []
+    finder = re.compile("|".join(map(re.escape, present)))
+    return list(compress(paths, map(finder.search, text.split("\0"))))
 
 
 @dataclass(frozen=True)

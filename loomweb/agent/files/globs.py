@@ -5,6 +5,7 @@ import re
 
 from loomweb.agent.files.listing import Found
 from loomweb.base.names import composed
+from loomweb.sandbox.stopping import raise_if_stopped
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}|\*\*/")
@@ -18,6 +19,7 @@ def fitting(glob: str | None, found: Found, workspace: Workspace) -> list[str]:
     glob = composed(glob).removeprefix(composed(f"{workspace.root}/")).removeprefix("./")
     globs = spellings(f"{glob}**" if glob.endswith("/") else glob)
     for base in dict.fromkeys([found.base, str(workspace.root)]):
+        raise_if_stopped()
         relative = [composed(path.removeprefix(f"{base}/")) for path in found.paths]
         names = {name for path in relative for name in path.split("/") if "[" in name}
         whole = matcher([with_brackets(g, names) for g in globs if "/" in g])

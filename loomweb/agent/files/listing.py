@@ -7,6 +7,7 @@ from pathlib import Path
 from loomweb.agent.tool import Output
 from loomweb.base.wording import counted
 from loomweb.changes.ignoring import beside, visible_files
+from loomweb.sandbox.stopping import raise_if_stopped
 from loomweb.sandbox.workspace import Served, ToolError, Workspace
 
 MOST_RESULTS = 300
@@ -63,18 +64,19 @@ def files_under(typed: str, workspace: Workspace) -> Found:
     if not (is_source or start.exists()):
         raise ToolError(f"{typed} does not exist{workspace.close_names(start)}")
     if start.is_dir():
-        found.visible = visible_in(start, workspace)
-        paths = [os.path.join(start, path) for path in found.visible]
+        folder, found.visible = start, visible_in(start, workspace)
+        names = found.visible
     else:
-        paths = [str(start)] if start.exists() else []
-    for path in paths:
-        if workspace.sources.cover(path):
-            is_approved = path in found.served or Path(path) in workspace.linked_manifest
-            is_approved = is_approved or bool(workspace.entries_of(Path(path)))
-            found.skipped += not (is_approved or os.path.islink(path))
-        elif not workspace.private.cover(path):
-            found.paths.append(path)
-    found.paths = sorted({*found.paths, *found.served})
+        folder, names = start.parent, {start.name} if start.exists() else set()
+    base, sources = os.path.join(folder, ""), workspace.sources.among(folder, names)
+    for path in (base + name for name in sources):
+        is_approved = path in found.served or Path(path) in workspace.linked_manifest
+        is_approved = is_approved or bool(workspace.entries_of(Path(path)))
+        found.skipped += not (is_approved or os.path.islink(path))
+    raise_if_stopped()
+    hidden = sources | workspace.private.among(folder, names)
+    found.paths = [base + name for name in (names - hidden if hidden else names)]
+    found.paths = sorted({*found.paths, *found.served} if found.served else found.paths)
     return found
 
 

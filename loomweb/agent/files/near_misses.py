@@ -10,6 +10,7 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import pairwise
 
 from loomweb.agent.files.splicing import Splice
+from loomweb.sandbox.stopping import raise_if_stopped
 
 BLANKS = " \t"
 CURLY = {"'": "‘’‚‛", '"': "“”„‟"}
@@ -29,6 +30,7 @@ class NearMiss:
 
 
 def straight(text: str) -> str:
+    raise_if_stopped()
     for plain, shapes in CURLY.items():
         for shape in shapes:
             text = text.replace(shape, plain)
@@ -168,6 +170,7 @@ def step_in(lines: list[str], usual: tuple[int, ...]) -> int:
 
 def nearest(text: str, old: str) -> list[tuple[int, str]]:
     """The numbered lines that are most like `old`, or none if no line is like it."""
+    raise_if_stopped()
     lines, typed = text.removesuffix("\n").split("\n"), old.strip("\n").split("\n")[:SHOWN_LINES]
     bare = [line.strip()[:SHOWN_WIDTH] for line in typed]
     hits = lines_with_words(text, "\n".join(bare))
@@ -197,6 +200,7 @@ def lines_with_words(text: str, sample: str) -> dict[int, int]:
     scores, columns = Counter[int](), dict[int, int]()
     words = sorted(dict.fromkeys(re.findall(r"\w+", sample)), key=len, reverse=True)[:12]
     for count, word in sorted((text.count(word), word) for word in words):
+        raise_if_stopped()
         position = index = 0
         for _ in range(50):
             if (at := text.find(word, position)) < 0:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from loomweb.base.text import Encoding, encoding_of
 from loomweb.base.wording import counted
 from loomweb.instructions.diffs import common_start
+from loomweb.sandbox.stopping import raise_if_stopped
 from loomweb.sandbox.workspace import ToolError
 
 STRAY = re.compile("[\udc80-\udcff]")  # a byte that the encoding has no character for
@@ -33,13 +34,14 @@ class TextFile:
 
     @cached_property
     def text(self) -> str:
-        return STRAY.sub(UNKNOWN, self.exact)
+        return self.exact if self.exact.isascii() else STRAY.sub(UNKNOWN, self.exact)
 
     @cached_property
     def doubt(self) -> str:
         return doubt_about(self.content, self.encoding)
 
     def lossless(self, content: bytes) -> str:
+        raise_if_stopped()
         name, mark = self.encoding.name, self.encoding.mark
         try:
             return content.removeprefix(mark).decode(name, "surrogateescape")
@@ -56,6 +58,7 @@ class TextFile:
         offset, position = len(self.encoding.mark), 0
         pieces, meant = [self.encoding.mark], list[str]()
         for start, end, text in map(self.narrowed, splices):
+            raise_if_stopped()
             self.require_no_doubt(self.text[start:end], text)
             kept = self.size(position, start)
             pieces += [self.content[offset : offset + kept], self.encoded(text)]

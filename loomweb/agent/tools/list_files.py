@@ -6,6 +6,7 @@ from pydantic import Field
 from loomweb.agent.files.globs import fitting
 from loomweb.agent.files.listing import MOST_RESULTS, files_under, ignored_note, links_note
 from loomweb.agent.tool import Input, Output, Tool
+from loomweb.sandbox.stopping import stoppable
 from loomweb.sandbox.workspace import Workspace
 
 
@@ -15,6 +16,11 @@ class ListFiles(Input):
 
 
 def list_files(arguments: ListFiles, workspace: Workspace) -> Output:
+    with stoppable(workspace.stopped):
+        return result_of(arguments, workspace)
+
+
+def result_of(arguments: ListFiles, workspace: Workspace) -> Output:
     found = files_under(arguments.path or ".", workspace)
     paths, notes = fitting(arguments.glob, found, workspace), []
     if not paths:

@@ -21,6 +21,7 @@ from loomweb.changes import recording
 from loomweb.instructions.abridging import abridged
 from loomweb.instructions.diffs import common_start, file_diff
 from loomweb.instructions.items import File
+from loomweb.sandbox.stopping import raise_if_stopped, stoppable
 from loomweb.sandbox.workspace import (
     LARGEST_FILE,
     UNAPPROVED,
@@ -211,7 +212,11 @@ def with_own_line_ends(splices: list[Splice], text: str) -> Iterator[Splice]:
 
     Each takes the line ends of its own place, since a file may have both kinds.
     """
-    pairs = [pair.start() - count for count, pair in enumerate(re.finditer("\r\n", text))]
+    pairs: list[int] = []
+    for count, pair in enumerate(re.finditer("\r\n", text)):
+        if count % 50_000 == 0:
+            raise_if_stopped()
+        pairs.append(pair.start() - count)
     first = following = LINE_END.search(text)
     for splice in splices:
         start, end = (place + bisect_left(pairs, place) for place in (splice.start, splice.end))
@@ -231,6 +236,12 @@ def line_by_line(old: str, new: str, usual: str) -> str:
     return "".join(line + end for line, end in zip(lines, ends, strict=True))
 
 
+def edit_file(arguments: EditFile, workspace: Workspace) -> Output:
+    with stoppable(workspace.stopped):
+        write = planned_edit(arguments, workspace)
+    return write.apply(workspace)
+
+
 WRITE_FILE = Tool(
     "write_file",
     "Create a file, or replace all of it.",
@@ -242,6 +253,6 @@ EDIT_FILE = Tool(
     "edit_file",
     "Replace text in a file.",
     EditFile,
-    run=lambda arguments, workspace: planned_edit(arguments, workspace).apply(workspace),
+    run=edit_file,
     preview=lambda arguments, workspace: planned_edit(arguments, workspace).preview(workspace),
 )

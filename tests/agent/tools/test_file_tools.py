@@ -7,9 +7,9 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
+from loomweb.agent.files.matching import needed_words
 from loomweb.agent.host import Reach
 from loomweb.agent.toolbox import tools_for
-from loomweb.agent.tools.search import needed_words
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.workspace import ToolError, Workspace
 from tests.support.files import lay_out
@@ -231,6 +231,12 @@ def test_a_search_takes_a_glob_context_and_any_case(root, call):
     assert call("search", pattern="é", glob="*.py", context=1, ignore_case=True).split("\n") == [
         *("a.py:1: É", "a.py:2: é", "a.py-3- 3", "--", "a.py-5- 5", "a.py:6: é")
     ]
+
+
+def test_a_search_in_any_case_passes_over_no_file_that_matches(root, call):
+    lay_out(root, {"a": "STRASSE", "b": "Straße", "c": b"x\rstrasse\r", "d": "street"})
+    found = call("search", pattern="^strasse$", ignore_case=True)
+    assert found.split("\n") == ["a:1: STRASSE", "b:1: Straße", "c:2: strasse"]
 
 
 def test_nothing_found_says_what_was_not_looked_at(root, call):
