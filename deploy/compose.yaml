@@ -20,6 +20,10 @@ services:
   web:
     <<: *loomweb
     command: [serve, --host, 0.0.0.0, --port, "8750", --no-browser]
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8750/readyz', trust_env=False).raise_for_status()"]
+      interval: 10s
+      start_period: 60s
   worker:
     <<: *loomweb
     command: [worker]

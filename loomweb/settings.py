@@ -92,6 +92,13 @@ if DATABASE_URL:
         DATABASES = {"default": dj_database_url.parse(DATABASE_URL)}
     except ValueError:
         raise BadInput("LOOMWEB_DATABASE_URL is malformed: percent-encode its password") from None
+    DATABASES["default"]["ENGINE"] = "loomweb.server.postgresql"
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 10,
+        **DATABASES["default"].get("OPTIONS", {}),
+        # The pool soon gives up reconnecting, or its pauses would outlast an outage by minutes.
+        "pool": {"min_size": 0, "max_size": 16, "timeout": 0.05, "reconnect_timeout": 1},
+    }
 else:
     DATABASES = {
         "default": {
@@ -156,7 +163,7 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = True
     # Probes and scripts on the server itself reach it without the proxy.
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^api/"]
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$", "^api/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -215,6 +222,8 @@ LOGGING = {
         # A refused request is not logged: the client is told why.
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "CRITICAL"},
+        # It warns of each attempt to connect. Whoever needed the connection is told the cause.
+        "psycopg.pool": {"level": "ERROR"},
         # It may quote a URL's secret. `doctor` shows a failure.
         "apprise": {"handlers": ["nowhere"], "propagate": False},
         # The MCP SDK logs under both names, and quotes what a server sent.

@@ -5,12 +5,20 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from loomweb.api import api_urls
+from loomweb.operations.checks import services_away
 from loomweb.server.way_back import not_saved
 
 
 @login_not_required
 def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok\n", content_type="text/plain")
+
+
+@login_not_required
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Anyone may ask, so it names what is away and leaves the cause to `doctor`."""
+    lines = [f"{service} does not answer\n" for service in services_away()]
+    return HttpResponse(lines or "ok\n", status=503 if lines else 200, content_type="text/plain")
 
 
 @login_not_required
@@ -21,6 +29,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("healthz", healthz),
+    path("readyz", readyz),
     path("not-saved", not_saved, name="not-saved"),
     path("api/", api_urls()),
     re_path("^api/", no_such_route),

@@ -25,6 +25,7 @@ CHAT = "api/chats/<chat_id>"
 # The chat is the approver's, and shared with the project.
 ANSWERS = {
     "GET healthz": ANYONE,
+    "GET readyz": ANYONE,
     "GET sign-in": ANYONE,
     "GET sign-in/<slug:secret>": "404 302 302 302 302 302",
     "GET welcome/<slug:secret>": "404 404 404 404 404 404",

@@ -151,10 +151,22 @@ def check_notifications(endpoint: Endpoint) -> Check:
     return Check("ok", "notify", f"{endpoint.label} took its last message")
 
 
+def services_away() -> list[str]:
+    away = ["Redis"] if settings.REDIS_URL and redis_error() else []
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM django_migrations LIMIT 1")
+    except Error:
+        away.append("the database")
+    return away
+
+
 def redis_error() -> str:
     redis = import_module("redis")
     try:
-        with redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=5) as client:
+        with redis.Redis.from_url(
+            settings.REDIS_URL, socket_connect_timeout=5, socket_timeout=5
+        ) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
         return f"cannot reach Redis ({error}): start it, or check LOOMWEB_REDIS_URL"

@@ -19,10 +19,18 @@ DJANGO_OPTIONS = {
     "--no-color",
     "--force-color",
 }
+# A restore makes this table first and drops it last.
+UNFINISHED_RESTORE = "unfinished_restore"
+
+
+def migration_lock() -> FileLock:
+    return FileLock(settings.DATA / "migrate.lock")
 
 
 def migrate() -> None:
-    with FileLock(settings.DATA / "migrate.lock"):
+    with migration_lock():
+        if UNFINISHED_RESTORE in connection.introspection.table_names():
+            raise Refusal("a restore into this database did not finish: run it again")
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)

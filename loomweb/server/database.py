@@ -5,29 +5,72 @@ Channels' own wrapper puts every call on one thread and reconnects around each.
 
 import asyncio
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from threading import Lock
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from django.conf import settings
 from django.db import Error, connection, transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+THREADS = 8
+# Each may hold a connection, and PostgreSQL allows 100 unless it is told otherwise.
+SPARE_THREADS = 24 if settings.DATABASE_URL else 200
+PATIENCE_SECONDS = 0.03
+
 writing = Lock()
 
 
-async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    def run() -> T:
-        try:
-            return work(*args, **kwargs)
-        except Error:
-            connection.close()  # it may be broken; the next call makes a new one
-            raise
+class Threads:
+    """A few threads do the work. While they are held up, what waits for them goes to spare ones."""
 
-    return await asyncio.get_running_loop().run_in_executor(threads, run)
+    def __init__(self) -> None:
+        self.usual = ThreadPoolExecutor(THREADS, thread_name_prefix="database")
+        self.spare = ThreadPoolExecutor(SPARE_THREADS, thread_name_prefix="spare-database")
+        self.unfinished: set[Future[Any]] = set()
+        self.finished = 0
+
+    async def run(self, work: Callable[[], T]) -> T:
+        job = self.usual.submit(then_let_go, work, keep=not settings.DATABASE_URL)
+        self.unfinished.add(job)
+        job.add_done_callback(self.note_end)
+        outcome = asyncio.wrap_future(job)
+        try:
+            while len(self.unfinished) > THREADS and not (job.running() or job.done()):
+                before = self.finished
+                await asyncio.wait([outcome], timeout=PATIENCE_SECONDS)
+                # A queue that moves is left alone: more threads would only share the same core.
+                if self.finished - before < THREADS and job.cancel():
+                    outcome = asyncio.wrap_future(self.spare.submit(then_let_go, work, keep=False))
+            return await outcome
+        finally:
+            outcome.cancel()
+
+    def note_end(self, job: Future[Any]) -> None:
+        self.unfinished.discard(job)
+        self.finished += not job.cancelled()
+
+
+threads = Threads()
+
+
+def then_let_go(work: Callable[[], T], keep: bool) -> T:
+    """Closing a connection gives it back to PostgreSQL's pool, which checks it for its next use."""
+    try:
+        return work()
+    except Error:
+        keep = False  # it may be broken
+        raise
+    finally:
+        if not keep:
+            connection.close()
+
+
+async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return await threads.run(lambda: work(*args, **kwargs))
 
 
 def one_writer() -> AbstractContextManager[object]:

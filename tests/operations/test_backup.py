@@ -1,10 +1,13 @@
+import os
+import subprocess
 import threading
+import zipfile
 
 import pytest
 
 from tests.support import services
 from tests.support.files import lay_out, skill_files
-from tests.support.server import Client
+from tests.support.server import REPOSITORY, Client, wait_for
 
 
 @pytest.mark.parametrize("into", ["sqlite", "postgresql"])
@@ -61,3 +64,36 @@ def test_a_backup_of_a_busy_server_restores_whole(
     assert list(new.home.glob("web/libraries/*/source/skills/woad/SKILL.md"))
     assert owner.register(lay_out(tmp_path / "next")) > project
     new.run("audit", "verify")
+
+
+def kill_when(condition, server, *arguments):
+    with subprocess.Popen([*server.command, *arguments], env=server.environment) as process:
+        try:
+            wait_for(condition)
+            assert process.poll() is None
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_killed_restore_or_backup_leaves_nothing_in_the_way(
+    new_server, tmp_path, request, database
+):
+    url = database == "postgresql" and services.new_database(request.getfixturevalue(database))
+    server = new_server(LOOMWEB_DATABASE_URL=url or "")
+    sample = min((REPOSITORY / "tests/stored").glob("[0-9]*"))
+    # The keys are restored once the tables are made.
+    kill_when((server.data / "audit-key").exists, server, "restore", sample / "backup.zip")
+    assert "did not finish" in server.run("token", "owner", check=False).stderr
+    server.run("restore", sample / "backup.zip")
+    server.run("audit", "verify", "--head", (sample / "head").read_text())
+
+    # A backup waits for ever to read a pipe.
+    os.mkfifo(pipe := lay_out(server.data / "attachments") / "pipe")
+    backups = lay_out(tmp_path / "backups")
+    kill_when(lambda: os.listdir(backups), server, "backup", backups / "monday.zip")
+    pipe.unlink()
+    server.run("backup", backups / "tuesday.zip")
+    assert os.listdir(backups) == ["tuesday.zip"]
+    with zipfile.ZipFile(backups / "tuesday.zip") as backup:
+        assert b"samphire" in backup.read("tables/chat.entry.jsonl")

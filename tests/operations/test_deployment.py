@@ -4,6 +4,7 @@ import json
 import re
 import ssl
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -101,6 +102,8 @@ def test_the_team_set_up_works_behind_nginx(
     background(nginx_command(lay_out(tmp_path / "proxy"), port, server.port))
     wait_for(server.answers)
     services.wait_for_port(port)
+    probe = COMPOSE["web"]["healthcheck"]["test"][-1].replace("8750", str(server.port))
+    subprocess.run([sys.executable, "-c", probe], check=True)
     assert "no issues" in server.run("check", "--deploy", "--fail-level", "WARNING").stdout
 
     trusting = ssl.create_default_context(cafile=tmp_path / "proxy/certificate.pem")

@@ -27,26 +27,48 @@ def program(name):
     return found or max(glob.glob(f"/usr/lib/postgresql/*/bin/{name}"), default=None)
 
 
+class PostgreSQL:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"postgresql://loom@127.0.0.1:{self.port}/postgres"
+        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self.user:
+            shutil.chown(folder, self.user)
+        self.run("initdb", "--auth=trust", "--username=loom", "--encoding=UTF8", "--no-sync")
+
+    def run(self, name, *arguments, check=True):
+        command = [program(name), "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(
+            command, user=self.user, cwd=self.folder, check=check, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        options = (
+            f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 -c max_connections=300"
+        )
+        self.run("pg_ctl", "start", "--wait", "-l", f"{self.folder}/log", "-o", options)
+
+    def stop(self):
+        self.run("pg_ctl", "stop", "--mode=fast")
+
+
+@contextmanager
+def own_postgresql():
+    """One that a test may stop and start."""
+    with tempfile.TemporaryDirectory() as folder:
+        server = PostgreSQL(folder)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.run("pg_ctl", "stop", "--mode=immediate", check=False)
+
+
 @contextmanager
 def postgresql():
     """Gives its URL."""
-    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(name, *arguments):
-            command = [program(name), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--auth=trust", "--username=loom", "--encoding=UTF8", "--no-sync")
-        options = f"-p {port} -k {folder} -c listen_addresses=127.0.0.1 -c max_connections=300"
-        run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", options)
-        try:
-            yield f"postgresql://loom@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+    with own_postgresql() as server:
+        yield server.url
 
 
 def new_database(url):

@@ -44,8 +44,8 @@ class Runner:
             # With no context of the request's, which would tie the turn to that request's thread.
             loop.call_soon_threadsafe(self.start, chat_id, context=Context())
 
-    def start(self, chat_id: UUID, token: str = "") -> asyncio.Task[None]:
-        task = asyncio.create_task(self.drain(chat_id, token or presence.new_token()))
+    def start(self, chat_id: UUID) -> asyncio.Task[None]:
+        task = asyncio.create_task(self.drain(chat_id, presence.new_token()))
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         return task

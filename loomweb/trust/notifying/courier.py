@@ -57,6 +57,7 @@ def repeat(step: Callable[[], None]) -> None:
             step()
         except Exception:
             logger.exception("notifications failed")
+        finally:
             connection.close()
 
 

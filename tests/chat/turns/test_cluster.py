@@ -1,11 +1,17 @@
+import os
 import subprocess
 import threading
+import time
 
 import pytest
+from websockets.exceptions import InvalidStatus
 
 from tests.support import services
 from tests.support.model_server import Reply, calling
 from tests.support.server import Client, of_type, text_of, wait_for
+
+# Longer than a worker waits for a connection.
+OUTAGE_SECONDS = int(os.environ.get("LOOMWEB_TEST_OUTAGE", 8))
 
 
 class Cluster:
@@ -31,7 +37,15 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(new_server, postgresql, redis):
+def own_postgresql(postgresql):
+    with services.own_postgresql() as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(new_server, postgresql, redis, request):
+    if "own_postgresql" in request.fixturenames:
+        postgresql = request.getfixturevalue("own_postgresql").url
     running = Cluster(
         new_server,
         LOOMWEB_DATABASE_URL=services.new_database(postgresql),
@@ -115,6 +129,54 @@ def test_clients_catch_up_from_the_log_when_redis_restarts(cluster, redis, model
     redis.start()
     model.fallback = Reply("word " * 20, interval=0.05)
     wait_for(lambda: len(of_type(chat.turn("live again?"), "delta")) > 3)
+
+
+def test_every_process_outlives_an_outage_of_postgresql(
+    cluster, own_postgresql, redis, model, root
+):
+    def probe(route):
+        response = cluster.second.http.get(route)
+        return response.status_code, response.text
+
+    worker, owner = cluster.add_worker(), cluster.first
+    project = owner.register(root)
+    waiting, cut_off, slow = (owner.new_chat(project) for _ in range(3))
+    model.script(
+        calling("write_file", path="a", content=""),
+        Reply("one two three", pause=(in_the_outage := threading.Event())),
+        Reply("one two three", pause=(afterwards := threading.Event())),
+    )
+    waiting.send("send", text="go")
+    request = waiting.read_to("permission_request")[-1]
+    for chat in (cut_off, slow):
+        chat.send("send", text="go")
+        chat.read_to("delta")
+    assert probe("/readyz") == (200, "ok\n")
+
+    own_postgresql.stop()
+    in_the_outage.set()
+    assert probe("/readyz") == (503, "the database does not answer\n")
+    assert probe("/healthz") == (200, "ok\n")
+    with pytest.raises(InvalidStatus, match="503"):
+        cluster.second.join(waiting.id)
+    time.sleep(OUTAGE_SECONDS)
+    own_postgresql.start()
+
+    assert probe("/readyz") == (200, "ok\n")
+    for _ in range(5):
+        assert owner.new_chat(project).turn()[-1]["reason"] == "done"
+    assert owner.join(cut_off.id).read_to("turn_end")[-1]["reason"] == "interrupted"
+    afterwards.set()
+    assert owner.join(slow.id).read_to("turn_end")[-1]["reason"] == "done"
+    waiting = owner.join(waiting.id, after=request["seq"])
+    waiting.send("permission", call=request["call"], answer="once")
+    assert waiting.read_to("turn_end")[-1]["reason"] == "done" and (root / "a").exists()
+
+    own_postgresql.stop()  # so briefly that the pools still hold their dead connections
+    own_postgresql.start()
+    assert owner.new_chat(project).turn()[-1]["reason"] == "done" and worker.poll() is None
+    redis.kill()
+    assert probe("/readyz") == (503, "Redis does not answer\n")
 
 
 def test_a_job_is_read_and_stopped_from_any_process_and_ends_with_its_worker(cluster, use, root):

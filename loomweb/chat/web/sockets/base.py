@@ -20,6 +20,7 @@ from loomweb.server.database import in_database
 CHECK_SECONDS = 5  # for changes that no news announces, such as a command's
 FORBIDDEN, TRY_AGAIN = 4403, 1013
 CLOSING_SECONDS = 2
+DATABASE_AWAY = b"The database does not answer. Try again.\n"
 
 logger = logging.getLogger(__name__)
 
@@ -72,8 +73,9 @@ class Socket(AsyncWebsocketConsumer):
             await in_database(self.admit)
         except Refusal as refusal:
             await self.turn_away(refusal)
-        except Error:
-            await self.close()
+        except Error:  # closing it would answer 403, as if the person had no access
+            await self.base_send({"type": "websocket.http.response.start", "status": 503})
+            await self.base_send({"type": "websocket.http.response.body", "body": DATABASE_AWAY})
         else:
             await self.accept()
             self.serving = asyncio.create_task(self.serve_and_close())

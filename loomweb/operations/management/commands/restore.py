@@ -3,12 +3,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from loomweb.audit.verify import verify
 from loomweb.base.errors import Refusal
 from loomweb.base.wording import counted
 from loomweb.operations.backup import restore_backup
-from loomweb.server.command import LoomwebCommand, migrate
-from loomweb.trust.mirror import adopt_store
+from loomweb.server.command import LoomwebCommand
 
 
 class Command(LoomwebCommand):
@@ -19,10 +17,7 @@ class Command(LoomwebCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *, file: Path, **options: Any) -> None:
-        restore_backup(file)
-        migrate()
-        adopt_store()
-        verdict = verify()
+        verdict = restore_backup(file)
         if verdict.fault:
             raise Refusal(f"restored, but the audit chain is broken: {verdict.fault}")
         self.stdout.write(
