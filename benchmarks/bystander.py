@@ -14,6 +14,7 @@ from uuid import UUID
 from websockets.sync.client import connect
 
 from benchmarks.rig import Figure, Rig, page_address, seconds_for
+from loomweb.chat.terms import terms_in
 from tests.support.files import committed, lay_out, skill_files
 from tests.support.model_server import ModelServer, Reply, calling
 from tests.support.server import Server
@@ -48,8 +49,11 @@ class Neighbour:
         frames = [{"seq": seq, **event} for seq, event in enumerate(events, 1)]
         rows = [(key, frame["seq"], frame["type"], json.dumps(frame)) for frame in frames]
         with closing(sqlite3.connect(self.server.data / "loomweb.sqlite3")) as database, database:
-            columns = "chat_id, seq, type, frame, key"
-            database.executemany(f"INSERT INTO chat_entry({columns}) VALUES (?,?,?,?,'')", rows)
+            database.executemany(
+                "INSERT INTO chat_entry(chat_id, seq, type, frame, terms, key) "
+                "VALUES (?,?,?,?,?,'')",
+                [(*row, terms_in(*row[2:])) for row in rows],
+            )
             database.execute("UPDATE chat_chat SET last_seq = ? WHERE id = ?", [len(rows), key])
         return str(chat.id)
 

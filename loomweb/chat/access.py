@@ -1,16 +1,26 @@
 """Who may see a chat: its author, and the project's people while it is shared."""
 
-import json
 from uuid import UUID
 
 from django.contrib.auth.models import User
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from loomweb.base.errors import NotAllowed, NotFound
 from loomweb.base.text import storable
 from loomweb.chat import queries
-from loomweb.chat.models import Chat, Entry
+from loomweb.chat.models import Chat
+from loomweb.chat.terms import terms_of
 from loomweb.trust.access import current_memberships, membership_of
+
+# The chats with a message that matches, by the index `chat_search`.
+SAID = {
+    "sqlite": """SELECT chat_id FROM chat_entry
+        WHERE id IN (SELECT rowid FROM chat_search WHERE chat_search MATCH %s)""",
+    "postgresql": """SELECT chat_id FROM chat_entry
+        WHERE terms <> '' AND array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery""",
+}
 
 
 def visible_to(user_id: int) -> QuerySet[Chat]:
@@ -45,15 +55,22 @@ def chats_of(user_id: int, search: str = "") -> QuerySet[Chat]:
     """The user's own, newest first. Each word must be in the title or in a message."""
     chats = visible_to(user_id).filter(author=user_id)
     for word in storable(search).split()[:10]:
-        # As JSON spells it, since that is how a message is kept.
-        in_frame = json.dumps(word[:100], ensure_ascii=False)[1:-1]
-        said = Entry.objects.filter(
-            chat=OuterRef("id"),
-            type__in=["user_message", "assistant_message"],
-            frame__iregex=r'"text": "([^"\\]|\\.)*' + in_any_case(in_frame),
-        )
-        chats = chats.filter(Q(title__iregex=in_any_case(word[:100])) | Exists(said))
+        chats = chats.filter(Q(title__iregex=in_any_case(word[:100])) | has_said(word[:100]))
     return chats
+
+
+def has_said(word: str) -> Q:
+    """One message has a term that starts with each of the word's."""
+    terms = terms_of(word)
+    # The short ones at a word's end add nothing to the term that holds them, and match very many.
+    terms = [term for term in terms if not any(t != term and t.endswith(term) for t in terms)]
+    if not terms:
+        return Q(id__in=[])
+    if connection.vendor == "sqlite":
+        query = " AND ".join(f'"{term}"*' for term in terms)
+    else:
+        query = " & ".join(f"'{term}':*" for term in terms)
+    return Q(id__in=RawSQL(SAID[connection.vendor], [query]))
 
 
 def in_any_case(word: str) -> str:

@@ -312,7 +312,7 @@ def save_with_log(chat: Chat, events: list[Logged]) -> None:
     """A turn that the events leave open is closed."""
     chat.last_seq = len(events)
     chat.save(force_insert=True)
-    Entry.objects.bulk_create(Entry(chat=chat, **logged._asdict()) for logged in events)
+    Entry.objects.bulk_create(log.entry_of(chat.id, logged) for logged in events)
     close_log(chat, ending_for(events))
 
 

@@ -98,6 +98,7 @@ class Entry(models.Model):
     key = models.CharField(max_length=64, blank=True)  # of the queued message that it came from
     # JSON that only the model's server gets back, and so is no part of the frame.
     carried = models.TextField(blank=True, default="", db_default="")
+    terms = models.TextField(blank=True, default="", db_default="")  # what chat search indexes
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["chat", "seq"], name="one_event_per_seq")]

@@ -48,6 +48,7 @@ def test_the_first_database_and_store_open_whole(new_server, model, tmp_path):
     assert owner.events(chat) == events and owner.api("GET", f"/chats/{chat}")["grants"] == [
         "write_file"
     ]
+    assert [found["id"] for found in owner.api("GET", "/chats?search=LOVAG")] == [chat]
     assert [rule["path"] for rule in owner.api("GET", "/rules")] == ["/srv/downloads"]
 
     owner.join(chat, after=len(events)).turn()
@@ -78,6 +79,7 @@ def test_the_backup_restores(new_server, sample):
     server.run("restore", sample / "backup.zip")
     server.run("audit", "verify", "--head", (sample / "head").read_text())
     assert server.start().owner.events(chat) == events
+    assert [found["id"] for found in server.owner.api("GET", "/chats?search=LOVAG")] == [chat]
 
 
 def test_what_came_after_the_first_format_works_after_a_restore(new_server, model, tmp_path):

@@ -19,6 +19,7 @@ from loomweb.chat.eventlog.bounds import within
 from loomweb.chat.limits import LOGGED_CHARACTERS
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry, TurnState
+from loomweb.chat.terms import terms_in
 from loomweb.server import prepared
 from loomweb.server.database import writing_transaction
 
@@ -59,6 +60,11 @@ def carried_by(event: Event) -> str:
     return json.dumps(vars(event.carried)) if type(event) is Usage and event.carried else ""
 
 
+def entry_of(chat_id: UUID, logged: Logged, key: str = "") -> Entry:
+    terms = terms_in(logged.type, logged.frame)
+    return Entry(chat_id=chat_id, key=key, terms=terms, **logged._asdict())
+
+
 def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
     """Call it inside `lock_chat`."""
     chat.updated = timezone.now()
@@ -71,7 +77,7 @@ def append(chat: Chat, events: Sequence[Event], key: str = "") -> None:
         if len(frame := frame_of(fields)) > LOGGED_CHARACTERS:
             frame = frame_of(within(fields, LOGGED_CHARACTERS))
         logged = Logged(chat.last_seq, event.type, frame, carried_by(event))
-        entries.append(Entry(chat_id=chat.id, key=key, **logged._asdict()))
+        entries.append(entry_of(chat.id, logged, key))
         bus.publish_on_commit(chat_topic(chat.id), Appended(chat.last_seq, event.type, frame))
     prepared.insert(entries)
 
@@ -100,7 +106,7 @@ def all_after(chat_id: UUID, seq: int = 0) -> Iterator[Logged]:
 
 def copy(source: UUID, through: int, target: UUID) -> None:
     """Inside the database, since other writers wait meanwhile."""
-    table, columns = Entry._meta.db_table, "seq, type, frame, carried"
+    table, columns = Entry._meta.db_table, "seq, type, frame, carried, terms"
     sql = f"""INSERT INTO {table} (chat_id, "key", {columns})
         SELECT %s, '', {columns} FROM {table} WHERE chat_id = %s AND seq <= %s"""
     target_key, source_key = (
