@@ -10,7 +10,7 @@ from loomweb.server.database import THREADS, in_database
 from tests.support.server import PATIENCE
 
 
-@pytest.mark.django_db(transaction=True)
+@pytest.mark.django_db
 async def test_a_read_passes_slow_work_and_each_piece_of_work_runs_once():
     release, ran = threading.Event(), []
 
