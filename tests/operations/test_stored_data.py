@@ -10,7 +10,7 @@ import pytest
 from tests.support.files import lay_out
 from tests.support.model_server import ollama_description
 from tests.support.pages import PASSWORD, Visitor
-from tests.support.server import REPOSITORY
+from tests.support.server import REPOSITORY, of_type
 from tests.support.uploads import pictures_in
 
 SAMPLES = sorted((REPOSITORY / "tests/stored").glob("[0-9]*"))
@@ -79,7 +79,8 @@ def test_the_backup_restores(new_server, sample):
     server.run("restore", sample / "backup.zip")
     server.run("audit", "verify", "--head", (sample / "head").read_text())
     assert server.start().owner.events(chat) == events
-    assert [found["id"] for found in server.owner.api("GET", "/chats?search=LOVAG")] == [chat]
+    word = of_type(events, "user_message")[-1]["text"].split()[-1]
+    assert [found["id"] for found in server.owner.api("GET", f"/chats?search={word}")] == [chat]
 
 
 def test_what_came_after_the_first_format_works_after_a_restore(new_server, model, tmp_path):

@@ -1,4 +1,6 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from loomweb.chat.terms import SEARCHED_EVENTS, terms_in
 
@@ -23,7 +25,7 @@ INDEX = {
 }
 
 
-def index_messages(apps, editor):
+def index_messages(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     messages = apps.get_model('chat', 'Entry').objects.filter(type__in=SEARCHED_EVENTS)
     with editor.connection.cursor() as cursor:
         # One at a time, since a message may be huge.
@@ -35,7 +37,7 @@ def index_messages(apps, editor):
             cursor.execute(statement)
 
 
-def drop_index(apps, editor):
+def drop_index(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     if editor.connection.vendor == 'sqlite':
         for event in ('insert', 'delete', 'update'):
             editor.execute(f"DROP TRIGGER chat_search_{event}")

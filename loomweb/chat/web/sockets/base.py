@@ -74,8 +74,9 @@ class Socket(AsyncWebsocketConsumer):
         except Refusal as refusal:
             await self.turn_away(refusal)
         except Error:  # closing it would answer 403, as if the person had no access
-            await self.base_send({"type": "websocket.http.response.start", "status": 503})
-            await self.base_send({"type": "websocket.http.response.body", "body": DATABASE_AWAY})
+            send: Any = self.base_send
+            await send({"type": "websocket.http.response.start", "status": 503})
+            await send({"type": "websocket.http.response.body", "body": DATABASE_AWAY})
         else:
             await self.accept()
             self.serving = asyncio.create_task(self.serve_and_close())
