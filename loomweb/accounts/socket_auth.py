@@ -14,8 +14,16 @@ from loomweb.accounts.credentials import user_of_token
 from loomweb.base.errors import NotAllowed
 
 
+def headers_of(scope: Mapping[str, Any]) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+def session_key_of(scope: Mapping[str, Any]) -> str | None:
+    return parse_cookie(headers_of(scope).get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+
+
 def user_of_socket(scope: Mapping[str, Any]) -> User:
-    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    headers = headers_of(scope)
     host = headers.get("host", "")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         raise NotAllowed("this server does not answer to that name")
@@ -25,8 +33,7 @@ def user_of_socket(scope: Mapping[str, Any]) -> User:
         user = user_of_token(token.strip()) if scheme.lower() == "bearer" else None
     elif is_own_origin(headers.get("origin", ""), host):
         request = HttpRequest()
-        key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-        request.session = SessionStore(key)
+        request.session = SessionStore(session_key_of(scope))
         user = auth.get_user(request)
     if not isinstance(user, User):
         raise NotAllowed("sign in first")

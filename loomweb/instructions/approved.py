@@ -1,7 +1,7 @@
 """The value that the trust gate returns. Nothing after the gate reads instructions from disk."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -54,6 +54,7 @@ class Instructions:
     shelf: Path | None = None  # which holds their directories
     recalled: tuple[Item, ...] = ()  # taken out of `own`
     recalled_contents: frozenset[str] = frozenset()  # on disk or not: history loses their text
+    listed: tuple[str, ...] = field(default=(), compare=False)  # as in `Offer`, global ones too
 
     @property
     def user_notes(self) -> Notes | None:

@@ -26,6 +26,7 @@ def offer_from(reading: Reading) -> Offer:
         sources=tuple(sorted(reading.sources | linked)),
         source_names=tuple(sorted(reading.source_names)),
         rivals=rivals,
+        listed=tuple(reading.disk.listed),
     )
     return preferring(offer, {})
 

@@ -53,18 +53,33 @@ class DiskRecord:
         self.allowed = allowed
         self.linked: set[Path] = set()  # every link that was met, and where it leads
         self.seen: list[tuple[Callable[..., Any], tuple[str, ...], Any]] = []
+        self.stamps: dict[str, tuple[int, ...] | None] = {}
+        self.listed: set[str] = set()  # the folders whose every entry matters
+        self.parts: list[DiskRecord] = []  # of items, each of which may outlast this record
         self.settled = True
         self.started = time.time_ns()
 
     def still_holds(self) -> bool:
-        return self.settled and all(ask(*about) == answer for ask, about, answer in self.seen)
+        return (
+            self.settled
+            and all(stamp_of(path) == stamp for path, stamp in self.stamps.items())
+            and all(ask(*about) == answer for ask, about, answer in self.seen)
+            and all(part.still_holds() for part in self.parts)
+        )
+
+    def include(self, part: "DiskRecord") -> None:
+        self.parts.append(part)
+        self.linked |= part.linked
+        self.listed |= part.listed
 
     def note(self, ask: Callable[..., T], *about: str) -> T:
         self.seen.append((ask, about, answer := ask(*about)))
         return answer
 
     def stamp(self, path: Path) -> Stamp:
-        if (fields := self.note(stamp_of, str(path))) is None:
+        fields = stamp_of(str(path))
+        self.settled &= self.stamps.setdefault(str(path), fields) == fields
+        if fields is None:
             raise Unusable("it cannot be reached")
         found = Stamp(*fields)
         self.settled &= found.changed < self.started - SETTLING_NS
@@ -75,7 +90,9 @@ class DiskRecord:
 
     def follow(self, path: Path) -> Path:
         """The real path of an entry in a real folder."""
-        if not self.note(os.path.islink, str(path)):
+        # No entry of a listed folder can become a link without changing that folder's stamp.
+        is_listed = os.path.dirname(path) in self.listed
+        if not (os.path.islink(path) if is_listed else self.note(os.path.islink, str(path))):
             return path
         hop = path
         for _ in range(40):
@@ -94,7 +111,9 @@ class DiskRecord:
 
     def names(self, folder: Path) -> list[str]:
         self.stamp(folder)
-        return sorted(os.listdir(folder))
+        names = sorted(os.listdir(folder))
+        self.listed.add(str(folder))
+        return names
 
     def read(self, path: Path, room: int) -> tuple[bytes, bool] | None:
         """The bytes and the executable bit, or None if there are more than `room` bytes."""

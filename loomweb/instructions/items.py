@@ -135,3 +135,4 @@ class Offer:
     summary: str = "nothing"
     source_names: tuple[str, ...] = ()  # a file of such a name is a source in any folder
     rivals: tuple[Skill, ...] = ()  # all skills that share a name; `items` has one of each
+    listed: tuple[str, ...] = field(default=(), compare=False)  # the real folders that were read

@@ -1,21 +1,30 @@
-"""What a directory offers now. It is read again only if something in it has changed."""
+"""What a directory offers now. It is read again, but for unchanged skills, if it has changed."""
 
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 from loomweb.instructions.assembly import offer_from, preferring
 from loomweb.instructions.disk import DiskRecord
 from loomweb.instructions.items import Offer, Problem
-from loomweb.instructions.reading import Choices, Reading, digest_of
+from loomweb.instructions.reading import Choices, KeptSkill, Place, Reading, digest_of
 from loomweb.instructions.sources.catalog import ALWAYS_READ, SOURCES
 
 CACHED_BYTES = 256 * 1024 * 1024
 CACHED_OFFERS = 256
 
-recent: OrderedDict[object, tuple[DiskRecord, Offer, int]] = OrderedDict()
+
+class Known(NamedTuple):
+    disk: DiskRecord
+    offer: Offer
+    size: int
+    skills: dict[Place, KeptSkill]
+
+
+recent: OrderedDict[object, Known] = OrderedDict()
 lock = Lock()
 
 
@@ -63,16 +72,17 @@ def remembered(key: object, root: Path, choices: Choices, allowed: Callable[[Pat
     with lock:
         if known := recent.get(key):
             recent.move_to_end(key)
-    if known and known[0].still_holds():
-        return known[1]
+    if known and known.disk.still_holds():
+        return known.offer
     reading = Reading(root, DiskRecord(allowed), choices)
+    reading.earlier = known.skills if known else {}
     for name, source in SOURCES.items():
         if name in ALWAYS_READ or name in choices.sources:
             reading.take(source)
     offer = offer_from(reading)
     with lock:
-        recent[key] = reading.disk, offer, reading.size
-        size = sum(size for _, _, size in recent.values())
+        recent[key] = Known(reading.disk, offer, reading.size, reading.kept)
+        size = sum(each.size for each in recent.values())
         while len(recent) > 1 and (size > CACHED_BYTES or len(recent) > CACHED_OFFERS):
-            size -= recent.popitem(last=False)[1][2]
+            size -= recent.popitem(last=False)[1].size
     return offer

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loomweb.base.text import cut, decode, is_binary, storable
 from loomweb.instructions.disk import DiskRecord, Unusable
-from loomweb.instructions.items import File, Item, Notes, Problem
+from loomweb.instructions.items import File, Item, Notes, Problem, Skill
 
 BODY_BYTES = 256 * 1024
 ITEM_FILES = 5000
@@ -50,6 +50,13 @@ class Place(NamedTuple):
     real: Path
 
 
+class KeptSkill(NamedTuple):
+    """A later reading takes it as it is, if its own part of the disk has not changed."""
+
+    skill: Skill
+    disk: DiskRecord
+
+
 def digest_of(*parts: bytes) -> str:
     """Each part follows its length, so no two lists of parts give the same bytes."""
     hasher = hashlib.sha256()
@@ -68,6 +75,8 @@ def item_digest(files: Sequence[File]) -> str:
 class Reading:
     def __init__(self, root: Path, disk: DiskRecord, choices: Choices) -> None:
         self.root, self.disk, self.choices = root, disk, choices
+        self.earlier: Mapping[Place, KeptSkill] = {}  # from the last reading with these choices
+        self.kept: dict[Place, KeptSkill] = {}
         self.items: list[Item] = []
         self.problems: list[Problem] = []
         self.sources: set[Path] = set()
@@ -90,6 +99,15 @@ class Reading:
             yield
         except (Unusable, OSError) as error:
             self.problems.append(Problem(storable(path), storable(reason(error)), self.source))
+
+    @contextmanager
+    def recording_apart(self) -> Iterator[DiskRecord]:
+        whole, self.disk = self.disk, DiskRecord(self.disk.allowed)
+        try:
+            yield self.disk
+        finally:
+            whole.include(self.disk)
+            self.disk = whole
 
     def locate(self, relative: str) -> Place | None:
         """Makes the path a source, whether or not anything is there."""

@@ -29,7 +29,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         assessment = at_root(assessment, chat, root)
     project, offer, tally = assessment.project, assessment.offer, assessment.tally
     followed = tally.policy.follows(project) and not root
-    if not assessment.error and approvals_for_the_chat(project_id, chat):
+    if chat and not assessment.error and approvals_for_the_chat(project_id, chat):
         tally = tally_of(project, chat, tally.policy)
     own = own_offer()
     error = why_unusable(offer.root)
@@ -57,6 +57,7 @@ def load(project_id: int, chat: str, root: Path | None = None) -> Instructions:
         refused=tally.policy.refused or bool(unapproved and not tally.waiting(offer)),
         followed=followed,
         held=len(mirror.held_items(project, offer, tally)) if followed else 0,
+        listed=offer.listed + (own.listed if own else ()),
     ).less_recalled(tally.policy.recalled)
 
 

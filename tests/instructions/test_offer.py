@@ -65,6 +65,20 @@ def test_the_cache_notices_an_edit_that_keeps_size_and_modification_time(root, s
     assert offer(root).items[0].body == "bbbb"
 
 
+def test_only_the_skill_that_changed_is_read_again(root, settled):
+    a, b, c = offer(root, skill_files("a") | skill_files("b") | skill_files("c")).items
+    now = offer(root, skill_files("b", "Edited at length.")).items
+    assert now[0] is a and now[2] is c and now[1].digest != b.digest
+    assert offer(root, skill_files("c", "Edited at length.")).items[2].digest != c.digest
+
+
+def test_a_kept_skill_goes_when_a_link_out_takes_the_place_of_its_folder(root, settled):
+    assert offer(root, skill_files("a")).items
+    (root / ".loom/skills/a").rename(outside := root.parent / "outside")
+    (root / ".loom/skills/a").symlink_to(outside)
+    assert not offer(root).items
+
+
 def test_a_fresh_file_is_never_taken_from_the_cache(root):
     assert offer(root, {"AGENTS.md": "aaaa"}) is not offer(root)
 

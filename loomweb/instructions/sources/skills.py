@@ -15,6 +15,7 @@ from loomweb.instructions.reading import (
     BODY_BYTES,
     FOLDER_DEPTH,
     IGNORED,
+    KeptSkill,
     OfferTooLarge,
     Place,
     Reading,
@@ -32,7 +33,7 @@ def read(reading: Reading) -> Iterator[Skill]:
     everywhere = ", ".join(reading.choices.skill_dirs)
     for place in entries(reading, entered):
         with reading.noting_problems(place.path):
-            if skill := skill_at(reading, place, entered):
+            if skill := kept_or_read(reading, place, entered):
                 reading.count(everywhere, skill.files)
                 if (count := count + 1) > limits.OFFER_SKILLS:
                     why = f"a project may offer {limits.OFFER_SKILLS:,} skills"
@@ -59,6 +60,20 @@ def folder_at(reading: Reading, path: str) -> Place | None:
     if reading.disk.note(os.path.realpath, path) != path:
         raise Unusable("it has been replaced by a link: remove it, and add it again")
     return Place(path, Path(path)) if reading.disk.note(os.path.isdir, path) else None
+
+
+def kept_or_read(reading: Reading, place: Place, entered: set[Path]) -> Skill | None:
+    kept = reading.earlier.get(place)
+    if kept and place.real not in entered and kept.disk.still_holds():
+        entered.add(place.real)
+        reading.disk.include(kept.disk)
+    else:
+        with reading.recording_apart() as disk:
+            if (skill := skill_at(reading, place, entered)) is None:
+                return None
+        kept = KeptSkill(skill, disk)
+    reading.kept[place] = kept
+    return kept.skill
 
 
 def skill_at(reading: Reading, place: Place, entered: set[Path]) -> Skill | None:

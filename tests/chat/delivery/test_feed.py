@@ -92,7 +92,7 @@ async def test_events_come_once_and_in_order_and_deltas_add_up(seed):
                 await hears(feed, *mangled(Delta(after, "text", len(text), piece)))
                 text += piece
             await hears(feed, *mangled(reader.commit(text)))
-        await hears(feed, *late, Changed("access"))  # as a socket's timer does
+        await hears(feed, *late, Changed("access"))  # as a round does
 
     assert [sent for sent in reader.sent if isinstance(sent, Logged)] == reader.log
     streamed = ""

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import random
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs
@@ -13,11 +12,13 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.contrib.auth.models import User
 from django.db import Error
 
-from loomweb.accounts.socket_auth import user_of_socket
+from loomweb.accounts.socket_auth import session_key_of, user_of_socket
 from loomweb.base.errors import NotAllowed, Refusal
+from loomweb.base.text import storable
+from loomweb.chat.web.sockets.marks import Subject
+from loomweb.chat.web.sockets.rounds import rounds
 from loomweb.server.database import in_database
 
-CHECK_SECONDS = 5  # for changes that no news announces, such as a command's
 FORBIDDEN, TRY_AGAIN = 4403, 1013
 CLOSING_SECONDS = 2
 DATABASE_AWAY = b"The database does not answer. Try again.\n"
@@ -52,7 +53,11 @@ class Socket(AsyncWebsocketConsumer):
     async def serve(self) -> None:
         raise NotImplementedError
 
+    def subject(self) -> Subject:
+        return Subject(self.user.pk, storable(session_key_of(self.scope) or ""))
+
     def tick(self) -> None:
+        """Has the socket check its access, and all that it shows, again."""
         raise NotImplementedError
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -95,9 +100,9 @@ class Socket(AsyncWebsocketConsumer):
             await super().websocket_receive(message)
 
     async def serve_and_close(self) -> None:
-        ticking = asyncio.create_task(self.keep_ticking())
         try:
-            await self.serve()
+            with rounds.visiting(self):
+                await self.serve()
         except Refusal as refusal:
             self.close_code, self.close_reason = FORBIDDEN, reason_for(refusal)
         except (Error, OSError):
@@ -105,19 +110,12 @@ class Socket(AsyncWebsocketConsumer):
         except Exception:
             logger.exception("a socket failed")
         finally:
-            ticking.cancel()
             # A client that has stopped reading never takes the closing frame either.
             with suppress(RuntimeError, OSError, TimeoutError):
                 self.deadline.reschedule(asyncio.get_running_loop().time() + CLOSING_SECONDS)
                 await asyncio.wait_for(
                     self.close(self.close_code, self.close_reason), CLOSING_SECONDS
                 )
-
-    async def keep_ticking(self) -> None:
-        while True:
-            # Not in step: after a restart, every page connects at once.
-            await asyncio.sleep(CHECK_SECONDS * random.uniform(0.5, 1.5))
-            self.tick()
 
     async def send_frame(self, type: str, **fields: object) -> None:
         await self.send(json.dumps({"type": type, **fields}))

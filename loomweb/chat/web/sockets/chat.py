@@ -16,6 +16,8 @@ from loomweb.chat.logged import Logged
 from loomweb.chat.web.overview import queued_from
 from loomweb.chat.web.sockets.base import Socket
 from loomweb.chat.web.sockets.frames import Frame, Permission, Ping, Send, Stop, parse_frame
+from loomweb.chat.web.sockets.marks import Subject
+from loomweb.chat.web.sockets.rounds import rounds
 from loomweb.server.database import in_database, not_saved
 
 DELTAS = {"text": "delta", "reasoning": "reasoning_delta", "output": "output_delta"}
@@ -42,9 +44,17 @@ class ChatSocket(Socket):
         self.feed = Feed(self, chat.id, self.after, self.is_author)
         topics = chat_topic(chat.id), project_topic(chat.project_id), user_topic(self.user.pk)
         async with bus.listening(self.hear, *topics):
-            await self.feed.run()
+            await self.run_feed()
+
+    async def run_feed(self) -> None:
+        await self.feed.run()
+
+    def subject(self) -> Subject:
+        return super().subject()._replace(chat_id=self.chat.id)
 
     def hear(self, news: News) -> None:
+        if isinstance(news, Changed | Working) and news != Changed("activity"):
+            rounds.doubt(self)
         if not isinstance(news, Changed | Working) or news in (Changed("access"), Changed("trust")):
             self.feed.put(news)
 

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-
 from loomweb.agent.host import Stream
+from loomweb.base.errors import Refusal
 from loomweb.chat.access import chat_for
 from loomweb.chat.delivery.news import Changed, News, What, Working
 from loomweb.chat.logged import Logged
-from loomweb.chat.turns.setup import instructions_for
-from loomweb.chat.web.overview import detail_of, loaded_from
+from loomweb.chat.web.overview import ChatDetail, detail_of
 from loomweb.chat.web.presenting import presented
 from loomweb.chat.web.sockets.chat import ChatSocket
+from loomweb.chat.web.sockets.lookout import lookouts
 from loomweb.rendering.growing import GrowingReply
 from loomweb.server.database import in_database
 
@@ -29,7 +28,9 @@ class PageSocket(ChatSocket):
         super().__init__(*args, **kwargs)
         self.reply = GrowingReply()
         self.is_due = False
-        self.told: dict[str, BaseModel] = {}
+        self.state: ChatDetail | None = None  # as it was last sent
+        self.loaded = self.told_loaded = ""  # the lookout's last frame, and the last one sent
+        self.has_loaded = asyncio.Event()
 
     async def send_events(self, batch: Sequence[Logged]) -> None:
         self.reply = GrowingReply()
@@ -64,20 +65,39 @@ class PageSocket(ChatSocket):
         self.is_due = False
         self.feed.put(Changed("chat"))
 
+    async def run_feed(self) -> None:
+        with lookouts.serving(self) as self.lookout:
+            await super().run_feed()
+
+    def show(self, loaded: str) -> None:
+        is_news = self.has_loaded.is_set() and loaded != self.loaded
+        self.loaded = loaded
+        self.has_loaded.set()
+        if is_news:
+            self.tick()
+
+    def lose_sight(self, error: Exception) -> None:
+        if isinstance(error, Refusal):  # the page's own check then closes it with the reason
+            self.has_loaded.set()
+            self.tick()
+        else:
+            self.fell_behind()
+
     async def caught_up(self) -> None:
+        await self.has_loaded.wait()
         await self.changed("chat")
 
     async def changed(self, what: What) -> None:
-        for name, now in (await in_database(self.describe, what)).items():
-            if self.told.get(name) != now:
-                self.told[name] = now
-                await self.send_frame(name, **now.model_dump(mode="json"))
+        loaded, was = self.loaded, self.state
+        self.state = await in_database(self.describe, what)
+        if self.state != was:
+            await self.send_frame("state", **self.state.model_dump(mode="json"))
+        if loaded != self.told_loaded:
+            self.told_loaded = loaded
+            await self.send(loaded)
+        self.lookout.keep_up_with(self)
 
-    def describe(self, what: What) -> dict[str, BaseModel]:
-        # After `access` and `trust` the feed has just loaded the chat.
-        chat = self.chat if what in ("access", "trust") else chat_for(self.user, self.chat.id)
-        described: dict[str, BaseModel] = {"state": detail_of(chat, self.is_author)}
-        was_off = getattr(self.told.get("state"), "switched_off", None)
-        if what in ("access", "trust") or chat.switched_off != was_off:
-            described["loaded"] = loaded_from(instructions_for(chat))
-        return described
+    def describe(self, what: What) -> ChatDetail:
+        if what not in ("access", "trust"):  # after those, the feed has just loaded the chat
+            self.chat = chat_for(self.user, self.chat.id)
+        return detail_of(self.chat, self.is_author)

@@ -7,9 +7,11 @@ from django.db.models import QuerySet
 
 from loomweb.chat.access import chats_of, shared_with
 from loomweb.chat.delivery.bus import bus, user_topic
+from loomweb.chat.delivery.news import News
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.states import shown_state
 from loomweb.chat.web.sockets.base import Socket
+from loomweb.chat.web.sockets.rounds import rounds
 from loomweb.server.database import in_database
 from loomweb.server.prepared import prepared
 from loomweb.trust.inbox import inbox_count
@@ -55,9 +57,13 @@ class UpdatesSocket(Socket):
     def tick(self) -> None:
         self.stale.set()
 
+    def hear(self, news: News) -> None:
+        rounds.doubt(self)
+        self.tick()
+
     async def serve(self) -> None:
         told = None
-        async with bus.listening(lambda news: self.tick(), user_topic(self.user.pk)):
+        async with bus.listening(self.hear, user_topic(self.user.pk)):
             while True:
                 if (now := await in_database(self.describe)) != told:
                     await self.send_frame("updates", **(told := now))
