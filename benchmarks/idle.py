@@ -23,8 +23,8 @@ def cost_of(rig: Rig, pages: int) -> tuple[float, float]:
         projects = [person.register(lay_out(rig.new_folder(), skills(10))) for _ in range(PROJECTS)]
         for project in projects:
             person.decide(project)
-        for page in range(pages):
-            chat = person.api("POST", "/chats", project=projects[page % PROJECTS])["id"]
+        places = (projects[page % PROJECTS] for page in range(pages))
+        for chat in [person.api("POST", "/chats", project=place)["id"] for place in places]:
             for route in (f"/ws/chats/{chat}/page", "/ws/updates"):
                 sockets.enter_context(browser.socket(route)).recv(30)
         time.sleep(12)  # a new socket is checked once more, and its files come to be watched
