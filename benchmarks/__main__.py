@@ -9,6 +9,7 @@ from benchmarks.rig import Rig, listening, python
 
 GROUPS = [
     "streaming",
+    "cluster",
     "peer",
     "growth",
     "idle",

@@ -124,11 +124,12 @@ class Neighbour:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    with rig.loomweb() as server, ModelServer() as model, ExitStack() as sockets:
-        server.stop()
-        server.clients.clear()
-        server.environment["OLLAMA_HOST"] = model.url
-        neighbour = Neighbour(rig, server.start(), model, sockets)
+    with (
+        ModelServer() as model,
+        rig.loomweb(OLLAMA_HOST=model.url) as server,
+        ExitStack() as sockets,
+    ):
+        neighbour = Neighbour(rig, server, model, sockets)
         chat = rig.new_chat(server.owner, {"a.txt": "x"})
 
         def turn(socket: Any) -> float:

@@ -46,13 +46,13 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
         many, few = chat(skills(300)), chat(skills(30))
         time.sleep(3)  # files as fresh as these are read every time
-        yield Figure("send to model request, 300 skills against 30", *in_turn(many, few), "ms", 4)
+        yield Figure("send to model request, 300 skills against 30", *in_turn(many, few), "ms", 2)
 
         long, short = chat(), chat()
         for say in [long] * 290 + [short] * 20:
             say(asking("arrival", 10))
         yield Figure(
-            "send to model request, after 300 turns against 30", *in_turn(long, short), "ms", 2
+            "send to model request, after 300 turns against 30", *in_turn(long, short), "ms", 1.5
         )
 
         for shape, count in TOKENS_IN_4_KB.items():

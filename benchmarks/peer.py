@@ -122,6 +122,6 @@ def measure(rig: Rig) -> Iterator[Figure]:
         against = f"against opencode, in {place}"
         yield Figure(f"send to model request, {against}", ours[0], theirs[0], "ms", 1 / 4)
         yield Figure(
-            f"CPU for 20 replies of 2,000 tokens, {against}", ours[1], theirs[1], "s", 1 / 5
+            f"CPU for 20 replies of 2,000 tokens, {against}", ours[1], theirs[1], "s", 1 / 8
         )
-        yield Figure(f"memory in use, {against}", ours[2], theirs[2], "MiB", 1 / 3)
+        yield Figure(f"memory in use, {against}", ours[2], theirs[2], "MiB", 1 / 5)

@@ -31,7 +31,7 @@ class Figure(NamedTuple):
         verdict = (
             ""
             if self.most is None
-            else f"≤ {self.most:.2g}: {'met' if ratio <= self.most else 'MISSED'}"
+            else f"≤ {self.most:.3g}: {'met' if ratio <= self.most else 'MISSED'}"
         )
         values = f"{self.ours:,.1f} {self.unit} | {self.baseline:,.1f} {self.unit}"
         return f"| {self.name} | {values} | {ratio:.2f} | {verdict} |"
@@ -46,8 +46,9 @@ class Rig:
         return Path(mkdtemp(dir=self.folder))
 
     @contextmanager
-    def loomweb(self) -> Iterator[Server]:
-        server = Server(self.new_folder(), self, LOOMWEB_MODEL="openai:m", LOOMWEB_CONTEXT="200000")
+    def loomweb(self, **environment: str) -> Iterator[Server]:
+        environment |= {"LOOMWEB_MODEL": "openai:m", "LOOMWEB_CONTEXT": "200000"}
+        server = Server(self.new_folder(), self, **environment)
         try:
             yield server.start()
         finally:

@@ -62,7 +62,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
         rounds = [(ours(100, "prose")[0], bare()) for _ in range(ROUNDS)]
         each = [median(seconds) / (100 * TOKENS) * 1e6 for seconds in zip(*rounds, strict=True)]
-        yield Figure("CPU per token, 100 chats, against a bare relay", each[0], each[1], "µs", 1.5)
+        yield Figure("CPU per token, 100 chats, against a bare relay", each[0], each[1], "µs", 1)
         delay = quantiles(ours(50, "clock")[1], n=100)[98] * 1000
         yield Figure(
             "delay, 50 chats, 99th percentile, against the flush interval",
