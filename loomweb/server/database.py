@@ -4,6 +4,7 @@ Channels' own wrapper puts every call on one thread and reconnects around each.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -19,7 +20,7 @@ T = TypeVar("T")
 THREADS = 8
 # Each may hold a connection, and PostgreSQL allows 100 unless it is told otherwise.
 SPARE_THREADS = 24 if settings.DATABASE_URL else 200
-PATIENCE_SECONDS = 0.03
+PATIENCE_SECONDS, MOST_PATIENCE_SECONDS = 0.03, 0.24
 
 writing = Lock()
 
@@ -39,15 +40,22 @@ class Threads:
         job.add_done_callback(self.note_end)
         outcome = asyncio.wrap_future(job)
         try:
+            patience = PATIENCE_SECONDS
             while len(self.unfinished) > THREADS and not (job.running() or job.done()):
-                before = self.finished
-                await asyncio.wait([outcome], timeout=PATIENCE_SECONDS)
-                # A queue that moves is left alone: more threads would only share the same core.
-                if self.finished - before < THREADS and job.cancel():
+                if await self.is_held_up(outcome, patience) and job.cancel():
                     outcome = asyncio.wrap_future(self.spare.submit(then_let_go, work, keep=False))
+                patience = min(patience * 2, MOST_PATIENCE_SECONDS)
             return await outcome
         finally:
             outcome.cancel()
+
+    async def is_held_up(self, outcome: asyncio.Future[Any], seconds: float) -> bool:
+        """A queue that waits for the processor is left alone: more threads would only slow it."""
+        finished, cpu = self.finished, time.process_time()
+        await asyncio.wait([outcome], timeout=seconds)
+        if time.process_time() - cpu < seconds / 2:
+            return self.finished - finished < THREADS
+        return self.finished == finished and seconds == MOST_PATIENCE_SECONDS
 
     def note_end(self, job: Future[Any]) -> None:
         self.unfinished.discard(job)

@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -42,3 +43,14 @@ def test_a_socket_opens_while_writers_wait_for_sqlite(start_server, root):
         assert server.owner.join(read.id).read_to("turn_end")[-1]["reason"] == "done"
     # Had the socket waited for a thread, a writer would have given up first.
     assert {chat.read_to("turn_end")[-1]["reason"] for chat in writing} == {"done"}
+
+
+async def test_a_queue_that_waits_for_the_processor_gets_no_more_threads():
+    def compute():
+        until = time.thread_time() + 0.004
+        while time.thread_time() < until:
+            pass
+        return threading.current_thread().name
+
+    names = await asyncio.gather(*(in_database(compute) for _ in range(200)))
+    assert len(set(names)) <= THREADS
