@@ -53,10 +53,15 @@ class ChatSocket(Socket):
         return super().subject()._replace(chat_id=self.chat.id)
 
     def hear(self, news: News) -> None:
-        if isinstance(news, Changed | Working) and news != Changed("activity"):
-            rounds.doubt(self)
-        if not isinstance(news, Changed | Working) or news in (Changed("access"), Changed("trust")):
+        if isinstance(news, Working):
+            if news.user_id != self.chat.author_id:
+                rounds.doubt(self)
+        elif not isinstance(news, Changed):
             self.feed.put(news)
+        elif news.what != "activity":
+            rounds.doubt(self)
+            if news.what in ("access", "trust"):
+                self.feed.put(news)
 
     def tick(self) -> None:
         self.feed.put(Changed("access"))

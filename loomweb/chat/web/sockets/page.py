@@ -56,7 +56,8 @@ class PageSocket(ChatSocket):
 
     def hear(self, news: News) -> None:
         is_company = isinstance(news, Working) and news.user_id != self.chat.author_id
-        if (news == Changed("chat") or is_company) and not self.is_due:
+        is_changed = isinstance(news, Changed) and news.what == "chat"
+        if (is_changed or is_company) and not self.is_due:
             self.is_due = True
             asyncio.get_running_loop().call_later(GATHERING_SECONDS, self.refresh)
         super().hear(news)
