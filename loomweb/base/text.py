@@ -55,7 +55,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def decode(content: bytes) -> str:
@@ -75,7 +75,7 @@ def lines_of(text: str) -> list[str]:
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates. The length stays the same."""
-    return UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else UNSTORABLE.sub("\ufffd", text)
 
 
 def one_line(text: str) -> str:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from loomweb.base.text import decode, encoding_of, is_binary, lines_of
+from loomweb.base.text import decode, encoding_of, is_binary, lines_of, with_plain_line_ends
 from loomweb.instructions.hidden import made_visible
 from loomweb.instructions.items import File
 
@@ -38,11 +38,11 @@ def file_diff(old: File | None, new: File | None) -> str:
         sides = (decode(f.content) if f and not is_opaque(f) else "" for f in (old, new))
         lines += hunks(*map(lines_of, sides))
     else:
-        changes = list(hunks(lines_of(decode(before)), lines_of(decode(after))))
-        if old and new and encoding_of(before) != encoding_of(after):
-            lines.append(
-                f"\\ The encoding or its byte-order mark changed: {encoding_of(after).label}"
-            )
+        was, now = encoding_of(before), encoding_of(after)
+        texts = map(with_plain_line_ends, (was.decode(before), now.decode(after)))
+        changes = list(hunks(*map(lines_of, texts)))
+        if old and new and was != now:
+            lines.append(f"\\ The encoding or its byte-order mark changed: {now.label}")
         elif before != after and not changes:
             lines.append("\\ Only the line ends changed")
         lines += changes

@@ -33,6 +33,9 @@ def as_a_file(text: str) -> str:
 
 
 def with_links(text: str) -> str:
+    if "." not in text and "://" not in text:
+        return escape(text)
+
     def with_files(rest: str) -> str:
         return linked(rest, BARE_PATH, lambda place: f"<a{file_attributes(place)}>", escape)
 

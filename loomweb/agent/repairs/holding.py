@@ -56,6 +56,9 @@ class Holder:
             if self.unclear:
                 self.unclear.append(piece)
             return piece
+        if self.before and not self.length and not MARK.search(piece):  # most pieces are plain
+            self.before = (self.before + piece)[-LOOK_BACK:]
+            return piece
         self.held.append(piece)
         self.length += len(piece)
         if not self.next_reading:

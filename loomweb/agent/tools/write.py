@@ -212,6 +212,9 @@ def with_own_line_ends(splices: list[Splice], text: str) -> Iterator[Splice]:
 
     Each takes the line ends of its own place, since a file may have both kinds.
     """
+    if "\r" not in text:
+        yield from splices
+        return
     pairs: list[int] = []
     for count, pair in enumerate(re.finditer("\r\n", text)):
         if count % 50_000 == 0:
