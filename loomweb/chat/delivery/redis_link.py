@@ -10,20 +10,24 @@ from channels_redis.pubsub import RedisPubSubChannelLayer
 from django.conf import settings
 from redis.exceptions import RedisError
 
-from loomweb.chat.delivery.bus import bus
-from loomweb.chat.delivery.news import News
+from loomweb.chat.delivery.bus import bus, chat_topic
+from loomweb.chat.delivery.news import Delta, News
 
 KINDS = {kind.__name__: kind for kind in get_args(News)}
+LIVE = ".live"
 BACKLOG = 10_000
 REJOIN_SECONDS = 2
 
 
 class RedisLink:
-    def __init__(self) -> None:
+    """Live text has a group of its own, so that a worker is not sent each of its tokens back."""
+
+    def __init__(self, hears_live_text: bool = True) -> None:
         host = {"address": settings.REDIS_URL, "socket_connect_timeout": 2}
         # channels_redis's core layer raises after five idle seconds, so this uses pub/sub.
         self.layer = RedisPubSubChannelLayer([host], prefix="loomweb")
         self.channel = ""
+        self.hears_live_text = hears_live_text
         self.outbox: asyncio.Queue[tuple[str, News | None]] = asyncio.Queue()
         self.unjoined: set[str] = set()
 
@@ -31,9 +35,14 @@ class RedisLink:
         if self.outbox.qsize() < BACKLOG:
             self.outbox.put_nowait((topic, news))
 
+    def groups_of(self, topic: str) -> list[str]:
+        is_live = self.hears_live_text and topic.startswith(chat_topic(""))
+        return [topic, topic + LIVE] if is_live else [topic]
+
     async def join(self, topic: str) -> None:
         try:
-            await self.layer.group_add(topic, self.channel)
+            for group in self.groups_of(topic):
+                await self.layer.group_add(group, self.channel)
             self.unjoined.discard(topic)
         except (RedisError, OSError):
             self.unjoined.add(topic)
@@ -48,9 +57,12 @@ class RedisLink:
             with suppress(RedisError, OSError):
                 if news is not None:
                     message = {"from": self.channel, "topic": topic, "kind": type(news).__name__}
-                    await self.layer.group_send(topic, message | {"fields": list(news)})
-                elif topic not in bus.listeners:
-                    await self.layer.group_discard(topic, self.channel)
+                    group = topic + LIVE if isinstance(news, Delta) else topic
+                    await self.layer.group_send(group, message | {"fields": list(news)})
+                    continue
+                for group in self.groups_of(topic):
+                    if topic not in bus.listeners:  # one may have come since the last group
+                        await self.layer.group_discard(group, self.channel)
 
     async def keep_receiving(self) -> None:
         while True:
@@ -66,10 +78,10 @@ class RedisLink:
 
 
 @asynccontextmanager
-async def linked() -> AsyncIterator[None]:
+async def linked(hears_live_text: bool = True) -> AsyncIterator[None]:
     # channels_redis logs a traceback every second while Redis is away.
     logging.getLogger("channels_redis.pubsub").setLevel(logging.CRITICAL)
-    link = RedisLink()
+    link = RedisLink(hears_live_text)
     link.channel = await link.layer.new_channel()
     bus.loop, bus.link = asyncio.get_running_loop(), link
     work = link.keep_sending(), link.keep_receiving(), link.keep_joining()

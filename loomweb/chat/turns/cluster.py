@@ -72,7 +72,7 @@ async def work(concurrency: int) -> None:
         kwargs=connector_params(), min_size=1, max_size=3, timeout=4, reconnect_timeout=3
     )
     with app.replace_connector(connector):
-        async with app.open_async(), linked(), sweeping(sweep):
+        async with app.open_async(), linked(hears_live_text=False), sweeping(sweep):
             worker = asyncio.create_task(take_jobs(concurrency, stop))
             worker.add_done_callback(lambda _: stop.set())
             await stop.wait()
