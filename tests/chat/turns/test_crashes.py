@@ -10,6 +10,8 @@ from tests.support.files import lay_out
 from tests.support.model_server import Reply, calling
 from tests.support.server import of_type, text_of
 
+KILLS = int(os.environ.get("LOOMWEB_TEST_KILLS", 5))
+
 
 @pytest.fixture
 def doomed(start_server, root):
@@ -112,9 +114,8 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_damages_nothing(
     server.run("doctor")
 
 
-@pytest.mark.timeout(1800)
+@pytest.mark.timeout(240 + 30 * KILLS)
 def test_random_kills_lose_nothing_that_a_client_saw(new_server, model, tmp_path, sandboxed):
-    kills = int(os.environ.get("LOOMWEB_TEST_KILLS", 5))
-    counts = survive_kills(new_server(), model, tmp_path, kills, seed=7)
+    counts = survive_kills(new_server(), model, tmp_path, KILLS, seed=7)
     print(counts)
     assert all(counts.values())
