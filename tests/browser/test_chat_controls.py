@@ -32,10 +32,14 @@ def chats_beside(server, chat):
     return [other for other in chats if other["project"] == chat.project and other["id"] != chat.id]
 
 
-def test_the_palette_runs_a_command_only_when_it_is_asked_for(server, page, visit_chat):
-    wanted = visit_chat()
+def test_the_palette_runs_a_command_only_when_it_is_asked_for(start_server, new_page, root):
+    server = start_server()  # the palette would also find the chats of other tests
+    project = server.owner.register(root)
+    wanted, chat = server.owner.new_chat(project), server.owner.new_chat(project)
     wanted.turn("clear the gutters")
-    chat = visit_chat()
+    page = new_page(server)
+    page.goto(server.sign_in_link)
+    page.goto(f"/chats/{chat.id}")
     page.keyboard.press("Control+k")
     page.keyboard.type("compact")
     expect(page.get_by_role("option")).to_have_text([re.compile("^/compact")])

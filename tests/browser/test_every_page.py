@@ -38,10 +38,12 @@ def test_no_page_has_a_serious_fault(start_server, new_page, model, tmp_path, sc
         faults[name] = faults_on(page)
     page.goto("/admin/")
     press(page, "Verify the chain")
+    page.wait_for_load_state()
     faults["verdict"] = faults_on(page)
 
     page.goto(shown.pages["chat"])
     composer(page).fill("/")
+    expect(page.get_by_role("option").first).to_be_visible()
     faults["suggestions"] = faults_on(page)
     press(page, "Chat settings")
     faults["settings"] = faults_on(page)
