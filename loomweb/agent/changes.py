@@ -7,13 +7,12 @@ from itertools import islice
 from typing import Literal
 
 from loomweb.agent.events import Changes, Event, FileChange, Notice, Redone, ToolResult, Undone
+from loomweb.agent.files.diffing import shown_diff
 from loomweb.agent.progress import this_turn
 from loomweb.base.text import storable
 from loomweb.changes.git import Gone
 from loomweb.changes.records import EXECUTABLE, Edit, Record, combined, record_from
 from loomweb.changes.snapshots import Snapshots
-from loomweb.instructions.abridging import abridged
-from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import ToolError, Workspace
@@ -120,7 +119,7 @@ def summed_up(record: Record, snapshots: Snapshots, workspace: Workspace) -> Cha
     files, room = [], DIFF_CHARACTERS
     with snapshots.git.reader() as read:
         for edit in named[:LISTED_FILES]:
-            diff = abridged(diff_of(edit, read))
+            diff = diff_of(edit, read)
             diff = diff if len(diff) <= room else "\\ The diff is too long to show\n"
             room -= len(diff)
             status: Literal["added", "modified", "deleted"]
@@ -150,7 +149,7 @@ def diff_of(edit: Edit, read: Callable[[str], bytes]) -> str:
         File(storable(edit.path), read(state), state.startswith(EXECUTABLE)) if state else None
         for state in (edit.before, edit.after)
     )
-    return file_diff(old, new)
+    return shown_diff(old, new)[0]
 
 
 def unkept_remark(record: Record, workspace: Workspace) -> str:

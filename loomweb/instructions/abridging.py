@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from itertools import groupby, zip_longest
 
+from loomweb.instructions.diffs import file_diff
+from loomweb.instructions.items import File
+
 MOST_CHARACTERS = 200_000
 MOST_LINES = 5000
 LONG_LINE = 4000
 AROUND = 200  # characters that stay on each side of a change in a long line
 BLOCK = 65536
 LINES_LEFT_OUT = "\n\\ The diff is too long to show"
+
+
+def abridged_diff(old: File | None, new: File | None) -> tuple[str, bool]:
+    """The diff, and whether it is whole."""
+    short = abridged(whole := file_diff(old, new))
+    return short, short == whole
 
 
 def abridged(diff: str) -> str:

@@ -29,8 +29,9 @@ def test_many_lines_are_cut_and_counted_once():
     assert abridged(small := diff_of("a" * 9000, "b" * 9000)) == small
 
 
-def test_an_edit_that_is_shown_in_part_says_so_and_is_made_whole(open_chat, model, root):
-    chat = open_chat({"a.json": "ONE" + (rest := "1234," * 100_000)})
+@pytest.mark.parametrize("times", [100_000, 1_000_000], ids=["long", "huge"])
+def test_an_edit_that_is_shown_in_part_says_so_and_is_made_whole(open_chat, model, root, times):
+    chat = open_chat({"a.json": "ONE" + (rest := "1234," * times)})
     model.script(calling("edit_file", path="a.json", old_string="ONE", new_string="TWO"))
     frames = chat.turn(answer="once")
     [request], [changes] = of_type(frames, "permission_request"), of_type(frames, "changes")

@@ -2,7 +2,6 @@ import json
 import os
 import pickle
 import signal
-import sys
 from collections import defaultdict
 from subprocess import TimeoutExpired
 from typing import Any
@@ -21,13 +20,13 @@ from loomweb.agent.files.listing import (
 from loomweb.agent.files.matching import Task
 from loomweb.agent.tool import Input, Output, Tool
 from loomweb.base.wording import counted
+from loomweb.sandbox.apart import python_running
 from loomweb.sandbox.stopping import run_child, stoppable
 from loomweb.sandbox.workspace import LARGEST_FILE, ToolError, Workspace
 
 LARGEST_SEARCHED = 4 * 1024 * 1024
 SEARCH_SECONDS = 20
-# The child imports from where the server does, and from nowhere else.
-START = "import sys; sys.path = sys.argv[1:]; import loomweb.agent.files.matching as m; m.main()"
+START = "from loomweb.agent.files.matching import main; main()"
 
 
 class Search(Input):
@@ -89,11 +88,8 @@ def result_of(arguments: Search, workspace: Workspace) -> Output:
 
 def findings(task: Task) -> tuple[dict[str, list[Any]], bool]:
     """By kind, and whether the time ran out."""
-    python = sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}"
     try:
-        done = run_child(
-            [*python, "-c", START, *map(str, sys.path)], pickle.dumps(tuple(task)), 2 * task.seconds
-        )
+        done = run_child(python_running(START), pickle.dumps(tuple(task)), 2 * task.seconds)
     except TimeoutExpired:
         return defaultdict(list), True
     is_late = done.returncode == -signal.SIGALRM

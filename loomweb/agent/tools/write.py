@@ -12,14 +12,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from loomweb.agent.files.diffing import shown_diff
 from loomweb.agent.files.near_misses import MOST_LINES, nearest, repaired
 from loomweb.agent.files.splicing import Splice, TextFile
 from loomweb.agent.tool import Input, Output, Preview, Tool
 from loomweb.base.text import is_binary, with_plain_line_ends
 from loomweb.base.wording import counted
 from loomweb.changes import recording
-from loomweb.instructions.abridging import abridged
-from loomweb.instructions.diffs import common_start, file_diff
+from loomweb.instructions.diffs import common_start
 from loomweb.instructions.items import File
 from loomweb.sandbox.stopping import raise_if_stopped, stoppable
 from loomweb.sandbox.workspace import (
@@ -51,8 +51,8 @@ class Write:
         if old and not workspace.may_show(self.path, old.content):
             cautions.append("It replaces a file that awaits review, whose text is not shown here.")
             old = None
-        whole = file_diff(old, File(name, self.new))
-        if (diff := abridged(whole)) != whole:
+        diff, is_whole = shown_diff(old, File(name, self.new))
+        if not is_whole:
             cautions.append("The diff is too long to show whole. It marks what is left out.")
         return Preview(
             summary=f"{'Create' if self.old is None else 'Edit'} {name}",

@@ -1,8 +1,13 @@
 """Cuts an event's long texts. Earlier releases logged events of any size."""
 
+import json
 from typing import Any
 
 from loomweb.instructions.abridging import abridged, ends_of
+
+
+def parsed_within(frame: str, characters: int) -> dict[str, Any]:
+    return dict(within(json.loads(frame), characters))
 
 
 def within(value: Any, characters: int, is_diff: bool = False) -> Any:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -14,12 +15,13 @@ from loomweb.agent.mcp.connection import CALL_STOPPED
 from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.agent.tools.bash import JOB_STARTED
 from loomweb.chat.eventlog import log
-from loomweb.chat.eventlog.bounds import within
+from loomweb.chat.eventlog.bounds import parsed_within
 from loomweb.chat.limits import SHOWN_CHARACTERS
 from loomweb.chat.logged import Logged
 from loomweb.instructions.abridging import LINES_LEFT_OUT
 from loomweb.rendering.markdown import render
 from loomweb.sandbox import shell
+from loomweb.sandbox.apart import apart_if_huge
 
 PAGE = 50
 # What the page's scripts need of an event, beside its HTML.
@@ -60,8 +62,11 @@ OUTCOMES = {
 
 
 def presented(batch: Sequence[Logged], chat_id: UUID | None = None) -> list[dict[str, Any]]:
-    events = (within(json.loads(logged.frame), SHOWN_CHARACTERS) for logged in batch)
-    return [shown(event | {"chat_id": chat_id}) for event in events]
+    return [shown(fields_of(logged.frame) | {"chat_id": chat_id}) for logged in batch]
+
+
+def fields_of(frame: str) -> dict[str, Any]:
+    return apart_if_huge(len(frame), partial(parsed_within, frame, SHOWN_CHARACTERS))
 
 
 def shown(event: dict[str, Any]) -> dict[str, Any]:
