@@ -1,5 +1,6 @@
 """One person's turn while another does something heavy, against the same turn on an idle server."""
 
+import fcntl
 import json
 import sqlite3
 import time
@@ -15,6 +16,7 @@ from websockets.sync.client import connect
 
 from benchmarks.rig import Figure, Rig, page_address, seconds_for
 from loomweb.chat.terms import terms_in
+from tests.support import model_formats
 from tests.support.files import committed, lay_out, skill_files
 from tests.support.model_server import ModelServer, Reply, calling
 from tests.support.server import Server
@@ -112,7 +114,9 @@ class Neighbour:
         return lambda: [self.client.api("GET", "/chats?search=absent") for _ in range(20)]
 
     def endless_reply(self) -> Work:
-        return self.turns(Reply(("x" * 999 + " ") * 40_000), self.rig.new_folder())
+        # Encoded beforehand, or doing so would hold up the bystander's client in this process.
+        lines = model_formats.ollama(Reply(("x" * 999 + " ") * 40_000), input_tokens=1)
+        return self.turns(Reply(raw="".join(lines).encode()), self.rig.new_folder())
 
     def failing_calls(self) -> Work:
         return self.turns(Reply("", [("read_file", {"path": "no"})] * 1500), self.rig.new_folder())
@@ -121,6 +125,37 @@ class Neighbour:
         said = {"type": "user_message", "text": "word " * 50}
         chat = self.with_log([said, {"type": "turn_end", "reason": "done"}] * 10_000)
         return lambda: self.client.api("POST", f"/chats/{chat}/fork", text="")
+
+    def slow_file(self) -> Work:
+        self.model.fallback = Reply("ok")
+        (chat := self.chat_in(self.rig.new_folder())).turn()
+
+        def work() -> None:
+            with (self.server.home / f"sessions/{chat.id}.jsonl").open() as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                chat.send("send", text="again")
+                time.sleep(3)
+            chat.read_to("turn_end")
+
+        return work
+
+
+def opening_while_locked(server: Server, chat: str) -> Figure:
+    address, headers = page_address(server, chat), server.owner.headers
+
+    def open_page() -> None:
+        with connect(address, additional_headers=headers, proxy=None) as page:
+            page.recv(120)
+
+    def milliseconds() -> float:
+        return mean([seconds_for(open_page) for _ in range(25)][5:]) * 1000
+
+    idle = milliseconds()
+    with closing(sqlite3.connect(server.data / "loomweb.sqlite3")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        return Figure(
+            "opening a socket while SQLite is locked", milliseconds(), idle, "ms", ONE_CORE
+        )
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
@@ -136,6 +171,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             time.sleep(0.05)
             return seconds_for(lambda: socket.turn("shape=read tokens=5 rate=0")) * 1000
 
+        yield opening_while_locked(server, chat)
         for name, prepare, most in [
             ("an edit of a 30 MB line", neighbour.long_edit, ONE_CORE),
             ("opening a chat with a 70 MB event", neighbour.huge_event, ONE_CORE),
@@ -146,6 +182,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             ("a reply of 40 MB", neighbour.endless_reply, ONE_CORE),
             ("1,500 failing calls", neighbour.failing_calls, ONE_CORE),
             ("a fork of 20,000 events", neighbour.long_fork, ONE_CORE),
+            ("a chat file that takes 3 s to write", neighbour.slow_file, ONE_CORE),
             ("an edit among 2,000 skills, ten pages", neighbour.edited_skill, ONE_CORE),
         ]:
             work = prepare()
