@@ -23,8 +23,8 @@ from loomweb.chat.web.global_folders import router as global_folders
 from loomweb.chat.web.jobs_api import router as jobs
 from loomweb.chat.web.mcp_api import router as mcp
 from loomweb.chat.web.usage import router as usage
-from loomweb.server.database import not_saved
 from loomweb.server.middleware import POLICY
+from loomweb.server.outage import database_failed
 from loomweb.trust.api import router as trust
 from loomweb.trust.library_api import router as libraries
 from loomweb.trust.lock_api import router as lock
@@ -79,7 +79,7 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 @api.exception_handler(Error)
 def unsaved(request: HttpRequest, error: Error) -> HttpResponse:
-    return JsonResponse({"detail": not_saved(error)}, status=503)
+    return database_failed(request, error)
 
 
 @api.exception_handler(ValidationError)

@@ -2,11 +2,18 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import include, path, re_path
+from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 
 from loomweb.api import api_urls
 from loomweb.operations.checks import services_away
+from loomweb.server.outage import letting_go, server_error
 from loomweb.server.way_back import not_saved
+
+handler400 = letting_go(defaults.bad_request)
+handler403 = letting_go(defaults.permission_denied)
+handler404 = letting_go(defaults.page_not_found)
+handler500 = server_error
 
 
 @login_not_required

@@ -6,14 +6,13 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
 from loomweb.base.errors import Refusal
-from loomweb.server import way_back
+from loomweb.server import outage, way_back
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -33,6 +32,17 @@ def content_security_policy(get_response: View) -> View:
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def process_view(
+        self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any
+    ) -> Any:
+        """Django's own reads the session first, even for a probe."""
+        if not getattr(view_func, "login_required", True):
+            return None
+        try:
+            return super().process_view(request, view_func, view_args, view_kwargs)
+        except outage.FAILURES as error:
+            return outage.database_failed(request, error)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         if request.method != "POST":
             return super().handle_no_permission(request, view_func)
@@ -58,10 +68,8 @@ class RefusalMiddleware(MiddlewareMixin):
         return page
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, OperationalError):
-            reason = str(error).partition("\n")[0]
-            text = f"Nothing was saved ({reason}). Check the database and the free disk space."
-            return HttpResponse(text, status=503, content_type="text/plain; charset=utf-8")
+        if isinstance(error, outage.FAILURES):
+            return outage.database_failed(request, error)
         if not isinstance(error, Refusal):
             return None
         return refusal_page(request, error.status, str(error))
