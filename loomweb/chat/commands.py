@@ -125,18 +125,8 @@ async def take_back(
         async with turn.host.command_running():  # what comes back may be a command's writing
             return await asyncio.to_thread(action, name, events, workspace, is_approver)
 
-    running = asyncio.create_task(act())
-
-    async def work() -> Reason:
-        await asyncio.wait([running])
-        return "done"
-
-    try:
-        await turn.watch.stoppable(work)
-    finally:
-        workspace.stopped.set()
-    try:
-        return await running  # after a stop too, the log must say what was done by then
+    try:  # after a stop too, the log must say what was done by then
+        return await turn.watch.telling_of_a_stop(act(), workspace.stopped)
     except (ToolError, OSError) as error:
         raise BadInput(f"It could not be {done}: {error}.") from error
 

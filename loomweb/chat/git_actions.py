@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Event
 
 from django.conf import settings
 from django.db import transaction
@@ -201,7 +202,7 @@ def deliver(chat: Chat) -> str:
     return f"The project's repository now has `{checkout.branch}`, at `{head[:8]}`.{remark}"
 
 
-def push(chat: Chat) -> str:
+def push(chat: Chat, stopped: Event | None = None) -> str:
     checkout, place = chat.checkout, workplace_to_change(chat)
     with place.failing_as("Nothing was pushed"):
         head, remark = commit_to_send(place), off_its_branch(place) + still_uncommitted(place)
@@ -216,6 +217,7 @@ def push(chat: Chat) -> str:
         branch,
         list(filter(None, known)),
         str(chat.id),
+        stopped,
     )
     Checkout.objects.filter(chat=chat).update(pushed=head)
     return f"{remark} {said}".lstrip()

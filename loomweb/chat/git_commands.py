@@ -1,5 +1,6 @@
 """The slash commands that show a chat's changes, commit them and send them on."""
 
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from loomweb.chat.turns.slash import command
 from loomweb.chat.turns.turn import Turn
 from loomweb.chat.workplace import Workplace
 from loomweb.server.database import in_database
+from loomweb.trust.actions.remotes import PushStopped
 
 T = TypeVar("T")
 
@@ -58,4 +60,9 @@ async def deliver(turn: Turn, argument: str) -> list[Event]:
 
 @command("/push", "send this chat's branch to the project's remote")
 async def push(turn: Turn, argument: str) -> list[Event]:
-    return [Notice(text=await on_the_chat(turn, git_actions.push))]
+    stopped = threading.Event()
+    pushing = on_the_chat(turn, lambda chat: git_actions.push(chat, stopped))
+    try:
+        return [Notice(text=await turn.watch.telling_of_a_stop(pushing, stopped))]
+    except PushStopped as stop:
+        return [Notice(text=str(stop), kind="warning")]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.git import git
 from tests.support.git_host import GitHost
-from tests.support.server import text_of
+from tests.support.server import text_of, wait_for
 
 PASSWORDS = {"first": "samphire-token", "second": "lovage-token"}
 
@@ -52,3 +52,34 @@ def test_two_people_work_and_push_and_neither_reaches_the_others_secrets(
     audit = server.run("audit", "export", "--format", "jsonl").stdout
     assert audit.count("git.commit") == 2
     assert not any(token in audit + server.log.read_text() for token in PASSWORDS.values())
+
+
+@pytest.mark.usefixtures("sandboxed")
+def test_stop_ends_a_push_to_a_silent_host_and_one_that_waits_behind_it(
+    start_server, use, tmp_path
+):
+    def audit():
+        return server.run("audit", "export", "--format", "jsonl").stdout
+
+    with GitHost(tmp_path / "forge", owner="samphire-token") as forge:
+        url, server = forge.commit({"a.txt": "old\n"}), start_server()
+        forge.give_token(server.owner)
+        project = server.owner.api("POST", "/projects", url=url)["id"]
+        first, second = chats = [server.owner.new_chat(project, checkout=True) for _ in range(2)]
+        for chat in chats:
+            use(chat, "write_file", path="b.txt", content="new\n")
+            chat.turn("/commit Mine")
+        forge.open.clear()
+        forge.seen.clear()
+        first.send("send", text="/push")
+        wait_for(lambda: forge.seen)
+        second.send("send", text="/push")
+        wait_for(lambda: audit().count('"git.push"') == 2)
+
+        for chat in second, first:
+            chat.send("stop")
+            frames = chat.read_to("turn_end")
+            assert frames[-1]["reason"] == "stopped" and "was stopped" in text_of(frames, "notice")
+        assert audit().count('"git.push.failed"') == 2
+        forge.open.set()
+        assert "Pushed" in text_of(first.turn("/push"), "notice")

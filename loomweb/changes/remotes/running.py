@@ -14,6 +14,7 @@ from typing import IO
 
 from loomweb.base.text import storable
 from loomweb.changes.confined_git import GitFailed
+from loomweb.sandbox.stopping import raise_if_stopped
 
 SECONDS = 1800
 KEPT_BYTES = 16 * 1024  # of what git and the remote say
@@ -38,6 +39,7 @@ def run(
     descriptors: Sequence[int] = (),
 ) -> tuple[str, str]:
     """What it printed, unless that went to `output`, and what it said beside that."""
+    raise_if_stopped()
     with ExitStack() as files:
         if output:
             printed: IO[bytes] = files.enter_context(output.open("wb"))
@@ -83,6 +85,8 @@ def listen(process: "subprocess.Popen[bytes]", seconds: float, report: Report | 
         selector.register(process.stderr, selectors.EVENT_READ)
         while time.monotonic() < deadline:
             has_ended = process.poll() is not None
+            if not has_ended:
+                raise_if_stopped()
             if not selector.select(0 if has_ended else 0.2):
                 if has_ended:  # a shared ssh connection may keep the pipe open
                     break

@@ -1,10 +1,11 @@
 """Looks at a chat while its turn runs, for a stop and for the answer to a request."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import Error
 
@@ -14,6 +15,8 @@ from loomweb.chat.access import may_see
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.states import Phase, phase_of
 from loomweb.server.database import in_database
+
+T = TypeVar("T")
 
 POLL_SECONDS = 3  # in case news is lost
 FIRST_POLL_SECONDS = 0.05  # for a stop that came before the turn listened
@@ -71,3 +74,17 @@ class Watch:
             if self.ending is None:
                 raise
             return self.ending
+
+    async def telling_of_a_stop(self, work: Coroutine[Any, Any, T], stopped: threading.Event) -> T:
+        """For work in a thread, which ends itself once `stopped` is set and says how far it got."""
+        running = asyncio.create_task(work)
+
+        async def wait() -> Reason:
+            await asyncio.wait([running])
+            return "done"
+
+        try:
+            await self.stoppable(wait)
+        finally:
+            stopped.set()
+        return await running

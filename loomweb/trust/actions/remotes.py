@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Event
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -13,11 +14,16 @@ from loomweb.base.git_addresses import git_address
 from loomweb.changes.confined_git import ConfinedGit
 from loomweb.changes.remotes import pushing
 from loomweb.changes.remotes.relay import Relay, scratch_in
+from loomweb.sandbox.stopping import Stopped, stoppable
 from loomweb.trust.access import project_for
 from loomweb.trust.actions.remote_access import relay_folder, route_for
 from loomweb.trust.exposure import projects_touching
 from loomweb.trust.models import Project, Role
 from loomweb.trust.watching import commands_may_write
+
+
+class PushStopped(Refusal):
+    pass
 
 
 @contextmanager
@@ -59,6 +65,7 @@ def push(
     branch: str,
     known: Sequence[str],
     chat: str,
+    stopped: Event | None = None,
 ) -> str:
     """Never forced. `known` are commits that the remote probably has. Gives a sentence."""
     project = project_for(user, project.pk, Role.MEMBER)
@@ -69,7 +76,13 @@ def push(
         # A local remote's configuration or hooks can put what is pushed among a project's files.
         for touched in projects_touching(str(relay.route.local)) if relay.route.local else ():
             watches.enter_context(commands_may_write(touched))
-        pushed = pushing.push(relay, source, commit, branch, known, scratch)
+        try:
+            with stoppable(stopped):
+                pushed = pushing.push(relay, source, commit, branch, known, scratch)
+        except Stopped:
+            raise PushStopped(
+                "The push was stopped, and may or may not have arrived. Push again to be sure."
+            ) from None
     if not pushed.is_news:
         return f"{project.remote} already has {branch} at {commit[:8]}."
     done = f"Pushed {branch} ({commit[:8]}) to {project.remote}"
