@@ -1,7 +1,8 @@
 """Makes a huge diff small enough to log and show. A review's diffs are never abridged."""
 
-from collections.abc import Iterator
-from itertools import groupby, zip_longest
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice, takewhile, zip_longest
 
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
@@ -12,6 +13,7 @@ LONG_LINE = 4000
 AROUND = 200  # characters that stay on each side of a change in a long line
 BLOCK = 65536
 LINES_LEFT_OUT = "\n\\ The diff is too long to show"
+AFTER_REMOVED = re.compile(r"\n(?!-)")
 
 
 def abridged_diff(old: File | None, new: File | None) -> tuple[str, bool]:
@@ -24,15 +26,38 @@ def abridged(diff: str) -> str:
     """One within the limits is left as it is. What is left out is said in its place."""
     if len(diff) <= MOST_CHARACTERS and diff.count("\n") <= MOST_LINES:
         return diff
-    *lines, rest = diff.split("\n", MOST_LINES - 1)
-    shown, room = [], MOST_CHARACTERS - 200
-    for line in with_short_lines(lines):
+    lines = diff.split("\n", MOST_LINES - 1)[:-1]
+    shown = fitting(with_short_lines(lines), MOST_CHARACTERS - 200)
+    removed = sum(1 for _ in takewhile(lambda line: line.startswith("-"), reversed(shown)))
+    cut = sum(len(line) + 1 for line in lines[: len(shown)])
+    left = diff.count("\n") - len(shown)
+    if half := removed // 2:  # or a large replacement would show nothing of the new text
+        kept = shown[:-half]
+        room = MOST_CHARACTERS - 200 - sum(len(line) + 1 for line in kept)
+        if added := fitting(islice(replacement_at(diff, cut), half), room):
+            shown, left = kept + added, left + half - len(added)
+    ending = f"{LINES_LEFT_OUT}: {left:,} more lines are left out\n" if left else "\n"
+    return "\n".join(shown) + ending
+
+
+def fitting(lines: Iterable[str], room: int) -> list[str]:
+    shown = []
+    for line in lines:
         if (room := room - len(line) - 1) < 0:
             break
         shown.append(line)
-    left = len(lines) - len(shown) + rest.count("\n")
-    ending = f"{LINES_LEFT_OUT}: {left:,} more lines are left out\n" if left else "\n"
-    return "\n".join(shown) + ending
+    return shown
+
+
+def replacement_at(diff: str, start: int) -> Iterator[str]:
+    """The added lines that follow the removed ones among which `start` lies."""
+    after = AFTER_REMOVED.search(diff, start - 1)
+    at = after.end() if after else len(diff)
+    if diff.startswith(("+++ b/", "+++ /dev/null"), at):  # the next file's heading
+        return
+    while diff.startswith("+", at) and (end := diff.find("\n", at)) > 0:
+        yield ends_of(diff[at:end], LONG_LINE // 2)
+        at = end + 1
 
 
 def with_short_lines(lines: list[str]) -> Iterator[str]:

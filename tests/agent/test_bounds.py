@@ -29,6 +29,16 @@ def test_many_lines_are_cut_and_counted_once():
     assert abridged(small := diff_of("a" * 9000, "b" * 9000)) == small
 
 
+@pytest.mark.parametrize("padding", ["", "." * 100], ids=["lines", "characters"])
+def test_a_large_replacement_shows_some_of_each_side(padding):
+    whole = diff_of(*("".join(f"{w} {n}{padding}\n" for n in range(9000)) for w in ("old", "new")))
+    short = abridged(whole)
+    assert short.count("\n-old") > 800 and short.count("\n+new") > 800 and "\n+new 0" in short
+    left = whole.count("\n") - short.count("\n") + 1
+    assert short.endswith(f" {left:,} more lines are left out\n") and abridged(short) == short
+    assert "+++ b/a" not in abridged(diff_of("x\n" * 9000, "") + whole)[100:]
+
+
 @pytest.mark.parametrize("times", [100_000, 1_000_000], ids=["long", "huge"])
 def test_an_edit_that_is_shown_in_part_says_so_and_is_made_whole(open_chat, model, root, times):
     chat = open_chat({"a.json": "ONE" + (rest := "1234," * times)})
