@@ -9,11 +9,11 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from loomweb.base.errors import Conflict
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
@@ -42,7 +42,7 @@ def scratch_in(parent: Path, prefix: str) -> Iterator[Path]:
         yield Path(made)
 
 
-def locked(path: str) -> AcquireReturnProxy:
+def locked(path: str) -> AbstractContextManager[object]:
     """Waits for another person's fetch, unless it is stopped."""
     lock, deadline = FileLock(path), time.monotonic() + ANSWER_SECONDS
     while True:
