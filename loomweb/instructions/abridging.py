@@ -13,6 +13,7 @@ LONG_LINE = 4000
 AROUND = 200  # characters that stay on each side of a change in a long line
 BLOCK = 65536
 LINES_LEFT_OUT = "\n\\ The diff is too long to show"
+REMOVED_LEFT_OUT = "\\ More removed lines are left out here"
 AFTER_REMOVED = re.compile(r"\n(?!-)")
 
 
@@ -32,9 +33,9 @@ def abridged(diff: str) -> str:
     cut = sum(len(line) + 1 for line in lines[: len(shown)])
     left = diff.count("\n") - len(shown)
     if half := removed // 2:  # or a large replacement would show nothing of the new text
-        kept = shown[:-half]
+        kept = [*shown[:-half], REMOVED_LEFT_OUT]
         room = MOST_CHARACTERS - 200 - sum(len(line) + 1 for line in kept)
-        if added := fitting(islice(replacement_at(diff, cut), half), room):
+        if added := fitting(islice(replacement_at(diff, cut), half - 1), room):
             shown, left = kept + added, left + half - len(added)
     ending = f"{LINES_LEFT_OUT}: {left:,} more lines are left out\n" if left else "\n"
     return "\n".join(shown) + ending

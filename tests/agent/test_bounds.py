@@ -33,8 +33,9 @@ def test_many_lines_are_cut_and_counted_once():
 def test_a_large_replacement_shows_some_of_each_side(padding):
     whole = diff_of(*("".join(f"{w} {n}{padding}\n" for n in range(9000)) for w in ("old", "new")))
     short = abridged(whole)
-    assert short.count("\n-old") > 800 and short.count("\n+new") > 800 and "\n+new 0" in short
-    left = whole.count("\n") - short.count("\n") + 1
+    assert short.count("\n-old") > 800 and short.count("\n+new") > 800
+    assert "\n\\ More removed lines are left out here\n+new 0" in short
+    left = whole.count("\n") - short.count("\n") + short.count("\n\\ ")
     assert short.endswith(f" {left:,} more lines are left out\n") and abridged(short) == short
     assert "+++ b/a" not in abridged(diff_of("x\n" * 9000, "") + whole)[100:]
 
