@@ -1,4 +1,7 @@
-"""Commits a chat's work, and carries commits between its checkout and its project, as bundles."""
+"""Commits a chat's work, and carries commits between its checkout and its project, as bundles.
+
+A git that writes to a repository runs to its end: killed, it would leave its locks behind.
+"""
 
 import os
 from collections.abc import Collection, Iterator
@@ -12,6 +15,7 @@ from loomweb.changes.checkouts import head_of
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.git import joined, split
 from loomweb.changes.records import is_within, places_above
+from loomweb.sandbox.stopping import to_the_end
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
 FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -51,11 +55,12 @@ def unresolved(git: ConfinedGit) -> list[str]:
 
 def commit(git: ConfinedGit, message: str, new: Collection[str], only: Collection[str] = ()) -> str:
     """The `new` files and all tracked ones, or else `only` those named. Gives the commit's id."""
-    if new:
-        git.run("add", *FROM_STDIN, input=joined(new))
     which = ("--only", *FROM_STDIN) if only else ("--all",)
-    git.run("commit", "--quiet", f"--message={message}", *which, input=joined(only))
-    return git.text("rev-parse", "HEAD")
+    with to_the_end():
+        if new:
+            git.run("add", *FROM_STDIN, input=joined(new))
+        git.run("commit", "--quiet", f"--message={message}", *which, input=joined(only))
+        return git.text("rev-parse", "HEAD")
 
 
 def has(git: ConfinedGit, commit: str) -> bool:
@@ -82,9 +87,11 @@ def fetch(project: ConfinedGit, checkout: ConfinedGit, branch: str, known: str) 
         raise GitFailed(f"the project no longer has the branch {branch}")
     tracking = f"refs/remotes/origin/{branch or 'detached'}"
     if has(checkout, tip):
-        checkout.run("update-ref", tracking, tip)
+        with to_the_end():
+            checkout.run("update-ref", tracking, tip)
         return tip
-    with bundle_of(project, ref, without=known if has(checkout, known) else "") as bundle:
+    basis = known if has(checkout, known) else ""
+    with bundle_of(project, ref, without=basis) as bundle, to_the_end():
         checkout.also(read=(bundle.parent,)).run(*FETCH, str(bundle), f"+{ref}:{tracking}")
     return checkout.text("rev-parse", tracking)
 
@@ -108,12 +115,13 @@ def ignored_in_the_way(checkout: ConfinedGit, commit: str) -> list[str]:
 def merge(checkout: ConfinedGit, commit: str, message: str) -> Merged:
     """A merge with conflicts is left open. One that would overwrite an edit is not begun."""
     if count := commits_between(checkout, "HEAD", commit):
-        try:
-            checkout.run("merge", "--quiet", "--ff", "--no-autostash", f"-m{message}", commit)
-        except GitFailed:
-            if not is_merging(checkout):
-                raise
-            return Merged(count, unmerged(checkout))
+        with to_the_end():
+            try:
+                checkout.run("merge", "--quiet", "--ff", "--no-autostash", f"-m{message}", commit)
+            except GitFailed:
+                if not is_merging(checkout):
+                    raise
+                return Merged(count, unmerged(checkout))
     return Merged(count, [])
 
 
@@ -124,7 +132,9 @@ def deliver(
     ref, head = f"refs/heads/{branch}", head_of(checkout)
     force = "+" if last and project.answer("rev-parse", "--verify", "--quiet", ref) == last else ""
     if head and has(project, head):
-        project.run(*FETCH, ".", f"{force}{head}:{ref}")
+        with to_the_end():
+            project.run(*FETCH, ".", f"{force}{head}:{ref}")
         return
-    with bundle_of(checkout, "HEAD", without=known if has(project, known) else "") as bundle:
+    basis = known if has(project, known) else ""
+    with bundle_of(checkout, "HEAD", without=basis) as bundle, to_the_end():
         project.also(read=(bundle.parent,)).run(*FETCH, str(bundle), f"{force}HEAD:{ref}")

@@ -16,6 +16,7 @@ from loomweb.changes.looking import LARGEST_FILE
 from loomweb.changes.snapshots import ABSENT, EXECUTABLE, Edit, Snapshots, on_disk
 from loomweb.instructions.diffs import file_diff
 from loomweb.instructions.items import File
+from loomweb.sandbox.stopping import raise_if_stopped
 
 LARGE_FOLDER = 50  # files
 LISTED_FILES = 200
@@ -127,6 +128,7 @@ def with_diffs(differences: Sequence[Difference], start: Baseline, top: Path) ->
     contents = start.contents(d.before for d in differences if d.before)
     rows, room = [], DIFF_CHARACTERS
     for difference in differences:
+        raise_if_stopped()
         diff = diff_of(difference, contents, top) if room > 0 else TOO_LONG
         diff = diff if len(diff) <= room else TOO_LONG
         room -= len(diff)

@@ -59,10 +59,10 @@ def pending(place: Workplace) -> Pending:
     )
 
 
-def workplace_to_change(chat: Chat) -> Workplace:
+def workplace_to_change(chat: Chat, stopped: Event | None = None) -> Workplace:
     if chat.read_only:
         raise NotAllowed("Nothing was done: this chat is read-only. Switch that off first.")
-    place = Workplace(chat)
+    place = Workplace(chat, stopped)
     if place.reach.repository:
         raise BadInput(
             "This project is one folder of its repository, where git can only read. "
@@ -77,12 +77,12 @@ def own_checkout(chat: Chat) -> Checkout:
     return chat.checkout
 
 
-def commit(chat: Chat, message: str) -> str:
+def commit(chat: Chat, message: str, stopped: Event | None = None) -> str:
     if not message:
         raise BadInput("Give the commit a message: /commit MESSAGE")
     if len(message) > MESSAGE_LENGTH:
         raise TooLarge(f"A commit's message may hold {MESSAGE_LENGTH:,} characters.")
-    place = workplace_to_change(chat)
+    place = workplace_to_change(chat, stopped)
     with place.failing_as("Nothing was committed"):
         if conflicts := branches.unresolved(place.git()):
             raise Conflict(
@@ -123,9 +123,9 @@ def writing_to_project(git: ConfinedGit) -> Iterator[ConfinedGit]:
         guard.put_back()
 
 
-def update(chat: Chat) -> tuple[str, bool]:
+def update(chat: Chat, stopped: Event | None = None) -> tuple[str, bool]:
     """Also tells whether conflicts are left."""
-    checkout, place = own_checkout(chat), workplace_to_change(chat)
+    checkout, place = own_checkout(chat), workplace_to_change(chat, stopped)
     git, source = place.git(writable=True), checkout.project_branch or "HEAD"
     with place.failing_as("Nothing was merged"):
         if branches.is_merging(git):
@@ -182,8 +182,8 @@ def still_uncommitted(place: Workplace) -> str:
     return f" Uncommitted changes to {counted(files, 'file')} are left out." if files else ""
 
 
-def deliver(chat: Chat) -> str:
-    checkout, place = own_checkout(chat), workplace_to_change(chat)
+def deliver(chat: Chat, stopped: Event | None = None) -> str:
+    checkout, place = own_checkout(chat), workplace_to_change(chat, stopped)
     with place.failing_as("The project's repository was not changed"):
         head, elsewhere = commit_to_send(place), off_its_branch(place)
         remark = elsewhere + still_uncommitted(place)
@@ -203,7 +203,7 @@ def deliver(chat: Chat) -> str:
 
 
 def push(chat: Chat, stopped: Event | None = None) -> str:
-    checkout, place = chat.checkout, workplace_to_change(chat)
+    checkout, place = chat.checkout, workplace_to_change(chat, stopped)
     with place.failing_as("Nothing was pushed"):
         head, remark = commit_to_send(place), off_its_branch(place) + still_uncommitted(place)
         if not (branch := checkout.branch if checkout else branch_of(place.git())):

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 from loomweb.agent.events import Event, Notice
 from loomweb.base.wording import counted
@@ -13,14 +12,22 @@ from loomweb.chat.models import Chat
 from loomweb.chat.turns.slash import command
 from loomweb.chat.turns.turn import Turn
 from loomweb.chat.workplace import Workplace
+from loomweb.sandbox.stopping import Stopped
 from loomweb.server.database import in_database
 from loomweb.trust.actions.remotes import PushStopped
 
-T = TypeVar("T")
+Action = Callable[[Chat, threading.Event], list[Event]]
 
 
-async def on_the_chat(turn: Turn, action: Callable[[Chat], T]) -> T:
-    return await in_database(lambda: action(chat_for(turn.chat.author, turn.chat.id, write=True)))
+async def on_the_chat(turn: Turn, action: Action) -> list[Event]:
+    stopped, chat = threading.Event(), turn.chat
+    work = in_database(lambda: action(chat_for(chat.author, chat.id, write=True), stopped))
+    try:
+        return await turn.watch.telling_of_a_stop(work, stopped)
+    except PushStopped as stop:
+        return [Notice(text=str(stop), kind="warning")]
+    except Stopped:
+        return []
 
 
 def line_for(row: Row) -> str:
@@ -28,9 +35,8 @@ def line_for(row: Row) -> str:
     return f"  {row.status:<8}  {row.path}{count}"
 
 
-@command("/diff", "show all that differs from where this chat began")
-async def show_diff(turn: Turn, argument: str) -> list[Event]:
-    changed = await on_the_chat(turn, lambda chat: Workplace(chat).changed())
+def differences(chat: Chat, stopped: threading.Event) -> list[Event]:
+    changed = Workplace(chat, stopped).changed()
     if not changed.files:
         return [Notice(text="Nothing differs from where this chat began.")]
     lines = [
@@ -42,27 +48,37 @@ async def show_diff(turn: Turn, argument: str) -> list[Event]:
     return said
 
 
+def updated(chat: Chat, stopped: threading.Event) -> list[Event]:
+    text, has_conflicts = git_actions.update(chat, stopped)
+    return [Notice(text=text, kind="warning" if has_conflicts else "info")]
+
+
+@command("/diff", "show all that differs from where this chat began")
+async def show_diff(turn: Turn, argument: str) -> list[Event]:
+    return await on_the_chat(turn, differences)
+
+
 @command("/commit", "commit this chat's changes", "MESSAGE")
 async def commit(turn: Turn, message: str) -> list[Event]:
-    return [Notice(text=await on_the_chat(turn, lambda chat: git_actions.commit(chat, message)))]
+    return await on_the_chat(
+        turn, lambda chat, stopped: [Notice(text=git_actions.commit(chat, message, stopped))]
+    )
 
 
 @command("/update", "bring the project's new commits into this chat's checkout")
 async def update(turn: Turn, argument: str) -> list[Event]:
-    text, has_conflicts = await on_the_chat(turn, git_actions.update)
-    return [Notice(text=text, kind="warning" if has_conflicts else "info")]
+    return await on_the_chat(turn, updated)
 
 
 @command("/deliver", "put this chat's branch into the project's repository")
 async def deliver(turn: Turn, argument: str) -> list[Event]:
-    return [Notice(text=await on_the_chat(turn, git_actions.deliver))]
+    return await on_the_chat(
+        turn, lambda chat, stopped: [Notice(text=git_actions.deliver(chat, stopped))]
+    )
 
 
 @command("/push", "send this chat's branch to the project's remote")
 async def push(turn: Turn, argument: str) -> list[Event]:
-    stopped = threading.Event()
-    pushing = on_the_chat(turn, lambda chat: git_actions.push(chat, stopped))
-    try:
-        return [Notice(text=await turn.watch.telling_of_a_stop(pushing, stopped))]
-    except PushStopped as stop:
-        return [Notice(text=str(stop), kind="warning")]
+    return await on_the_chat(
+        turn, lambda chat, stopped: [Notice(text=git_actions.push(chat, stopped))]
+    )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from loomweb.chat.models import Chat
 from loomweb.chat.turns.setup import instructions_for, reach_of, require_checkout
 from loomweb.sandbox.excludes import global_excludes
 from loomweb.sandbox.identity import identity_of
+from loomweb.sandbox.stopping import Stopped, stoppable
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 WRITING_TOOLS = ("write_file", "edit_file")
@@ -53,8 +55,8 @@ class ChangeList:
 class Workplace:
     """Git's paths are relative to `top`: the checkout, or in place the project's directory."""
 
-    def __init__(self, chat: Chat) -> None:
-        self.chat, self.reach = chat, reach_of(chat)
+    def __init__(self, chat: Chat, stopped: threading.Event | None = None) -> None:
+        self.chat, self.reach, self.stopped = chat, reach_of(chat), stopped
         self.workspace = Workspace(self.reach, instructions_for(chat), room=0)
         self.top = self.reach.top
 
@@ -77,10 +79,16 @@ class Workplace:
 
     @contextmanager
     def failing_as(self, outcome: str) -> Iterator[None]:
-        """Git's words reach the chat without any line that could name an unapproved item."""
+        """Git's words reach the chat without any line that could name an unapproved item.
+
+        A stop ends the work with `Stopped`, except for a git that is writing.
+        """
         require_checkout(self.chat)
         try:
-            yield
+            with stoppable(self.stopped):
+                yield
+        except Stopped:
+            raise
         except (GitFailed, ToolError, OSError) as error:
             sources = [p for p in self.workspace.instructions.sources if p != self.reach.root]
             names = "|".join(re.escape(self.workspace.shown(path)) for path in sources) or "(?!)"

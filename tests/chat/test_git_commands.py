@@ -1,8 +1,12 @@
+import os
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from tests.support.files import lay_out, skill_files
 from tests.support.git import commit, git
-from tests.support.server import of_type, text_of
+from tests.support.server import of_type, text_of, wait_for
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
@@ -217,3 +221,47 @@ def test_a_long_refusal_is_not_cut_inside_an_items_name(chat_in, root):
     commit(root, dict.fromkeys(files, "y"))
     told = said(chat, "/update")
     assert "Nothing was merged" in told and "hemlock" not in told
+
+
+def gits_of(server, *words):
+    """The server's git processes that have one of these words among their arguments."""
+    found = []
+    for child in psutil.Process(server.process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if child.name() == "git" and set(words) & set(child.cmdline()):
+                found.append(child)
+    return found
+
+
+@pytest.mark.parametrize("command", ["/diff", "/commit x", "/update", "/deliver", "/push"])
+def test_stop_ends_a_git_that_reads_and_nothing_is_changed(chat_in, use, server, root, command):
+    chat = chat_in()
+    use(chat, "bash", command="echo mine >a.txt; git commit -qam mine; echo draft >d.txt")
+    commit(root, {"c.txt": "theirs\n"})
+    before = git(chat.root, "rev-parse", "HEAD"), git(root, "branch")
+    (chat.root / ".git/info").mkdir(exist_ok=True)
+    (slow := chat.root / ".git/info/exclude").unlink(missing_ok=True)
+    os.mkfifo(slow)  # git waits on it for ever
+    chat.send("send", text=command)
+    wait_for(lambda: gits_of(server, "status", "--raw", "--exclude-standard"))
+    chat.send("stop")
+    frames = chat.read_to("turn_end")
+    assert frames[-1]["reason"] == "stopped" and not of_type(frames, "notice")
+    wait_for(lambda: not gits_of(server, "status", "--raw", "--exclude-standard"))
+    slow.unlink()
+    assert (git(chat.root, "rev-parse", "HEAD"), git(root, "branch")) == before
+    assert "Committed 1 file" in said(chat, "/commit Next")
+
+
+def test_a_commit_that_git_is_writing_outlasts_a_stop_and_is_told(chat_in, use, server):
+    chat, waiting = chat_in(), "until [ -e .git/go ]; do sleep 0.05; done; cat"
+    slow = f"git config filter.x.clean '{waiting}'; echo 'new.txt filter=x' >.gitattributes"
+    use(chat, "bash", command=f"{slow}; echo new >new.txt")
+    chat.send("send", text="/commit Slow")
+    (adding,) = wait_for(lambda: gits_of(server, "add"))
+    chat.send("stop")
+    assert not psutil.wait_procs([adding], timeout=1)[0]
+    (chat.root / ".git/go").touch()
+    assert "Committed 2 files" in text_of(chat.read_to("turn_end"), "notice")
+    assert files_in(chat.root) == [".gitattributes", "new.txt"]
+    assert not (chat.root / ".git/index.lock").exists()
