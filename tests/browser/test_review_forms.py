@@ -157,7 +157,7 @@ def test_a_decision_pressed_twice_is_one_and_an_older_tab_does_not_undo_it(owner
     older = second_tab(page)
     choose(page, "Never")
     press_twice(page.get_by_role("button", name="Never trust"))
-    expect(page.get_by_text("Never trusted")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Never trusted")
     page.go_back()
     expect(page.get_by_role("button", name="Approve 0 items")).to_be_disabled()
     press(older, "Approve 2 items")
