@@ -15,15 +15,16 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from loomweb.base.writing import replace_file
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.git import Git, Gone, failure, joined, split
+from loomweb.changes.locking import acquired
 from loomweb.changes.looking import last_looks, look_at
 from loomweb.changes.records import ABSENT as ABSENT
 from loomweb.changes.records import EXECUTABLE as EXECUTABLE
@@ -33,7 +34,6 @@ from loomweb.changes.repository import Repository
 from loomweb.changes.unkept import Unkept, status_of, survey
 from loomweb.sandbox import launching
 from loomweb.sandbox.reach import Reach
-from loomweb.sandbox.stopping import LOOK_SECONDS, raise_if_stopped
 from loomweb.sandbox.workspace import ToolError, content_of
 
 MOST_FILES = 250_000
@@ -103,14 +103,8 @@ class Snapshots:
         """Until it ends, no other chat in this root takes a snapshot or records a change."""
         with holding(self.git.repository):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with self.acquired():
+            with acquired(self.lock):
                 yield
-
-    def acquired(self) -> AbstractContextManager[object]:
-        while True:
-            with suppress(Timeout):
-                return self.lock.acquire(timeout=LOOK_SECONDS)
-            raise_if_stopped()
 
     def put(self, content: bytes) -> str:
         options = "-w", "--stdin", "--no-filters"

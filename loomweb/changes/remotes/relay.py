@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from filelock import FileLock, Timeout
 
 from loomweb.base.errors import Conflict
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
+from loomweb.changes.locking import acquired
 from loomweb.changes.remotes import running
 from loomweb.changes.remotes.route import REDIRECTED, Route
-from loomweb.sandbox.stopping import LOOK_SECONDS, raise_if_stopped
 
 ANSWER_SECONDS = 60
 ABANDONED_SECONDS = 24 * 3600
@@ -40,18 +40,6 @@ def scratch_in(parent: Path, prefix: str) -> Iterator[Path]:
     clear_abandoned(parent, prefix)
     with tempfile.TemporaryDirectory(dir=parent, prefix=prefix, ignore_cleanup_errors=True) as made:
         yield Path(made)
-
-
-def locked(path: str) -> AbstractContextManager[object]:
-    """Waits for another person's fetch, unless it is stopped."""
-    lock, deadline = FileLock(path), time.monotonic() + ANSWER_SECONDS
-    while True:
-        try:
-            return lock.acquire(LOOK_SECONDS)
-        except Timeout:
-            raise_if_stopped()
-            if time.monotonic() > deadline:
-                raise
 
 
 def lines(items: Iterable[str]) -> bytes:
@@ -109,7 +97,7 @@ class Relay:
         refs = "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"
         options = "--progress", "--prune", "--update-shallow", "--no-recurse-submodules"
         try:
-            with locked(f"{self.folder}.lock"):
+            with acquired(FileLock(f"{self.folder}.lock"), ANSWER_SECONDS):
                 for left in self.folder.rglob("*.lock"):  # by a git that was killed
                     left.unlink()
                 branch = self.default_branch()

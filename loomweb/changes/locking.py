@@ -1,0 +1,21 @@
+"""Waits for a lock in a way that Stop can end."""
+
+import math
+import time
+from contextlib import AbstractContextManager
+
+from filelock import BaseFileLock, Timeout
+
+from loomweb.sandbox.stopping import LOOK_SECONDS, raise_if_stopped
+
+
+def acquired(lock: BaseFileLock, seconds: float = math.inf) -> AbstractContextManager[object]:
+    """Raises `Timeout` once the seconds have passed."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return lock.acquire(LOOK_SECONDS)
+        except Timeout:
+            raise_if_stopped()
+            if time.monotonic() > deadline:
+                raise
