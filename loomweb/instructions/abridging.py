@@ -9,6 +9,7 @@ from loomweb.instructions.items import File
 
 MOST_CHARACTERS = 200_000
 MOST_LINES = 5000
+ROOM = MOST_CHARACTERS - 200  # for the lines; the rest is for saying what is left out
 LONG_LINE = 4000
 AROUND = 200  # characters that stay on each side of a change in a long line
 BLOCK = 65536
@@ -28,13 +29,13 @@ def abridged(diff: str) -> str:
     if len(diff) <= MOST_CHARACTERS and diff.count("\n") <= MOST_LINES:
         return diff
     lines = diff.split("\n", MOST_LINES - 1)[:-1]
-    shown = fitting(with_short_lines(lines), MOST_CHARACTERS - 200)
+    shown = fitting(with_short_lines(lines), ROOM)
     removed = sum(1 for _ in takewhile(lambda line: line.startswith("-"), reversed(shown)))
     cut = sum(len(line) + 1 for line in lines[: len(shown)])
     left = diff.count("\n") - len(shown)
     if half := removed // 2:  # or a large replacement would show nothing of the new text
         kept = [*shown[:-half], REMOVED_LEFT_OUT]
-        room = MOST_CHARACTERS - 200 - sum(len(line) + 1 for line in kept)
+        room = ROOM - sum(len(line) + 1 for line in kept)
         if added := fitting(islice(replacement_at(diff, cut), half - 1), room):
             shown, left = kept + added, left + half - len(added)
     ending = f"{LINES_LEFT_OUT}: {left:,} more lines are left out\n" if left else "\n"
