@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from loomweb.base.caching import cached_property
 from loomweb.providers.protocol import ToolSchema
 from loomweb.sandbox.workspace import Workspace
 

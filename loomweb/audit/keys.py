@@ -3,11 +3,11 @@
 import hmac
 import json
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.conf import settings
 
 from loomweb.base import environment
+from loomweb.base.caching import cached_property
 from loomweb.base.errors import Refusal
 
 FILE_NAME = "audit-key"

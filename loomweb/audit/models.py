@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -11,6 +10,7 @@ from django.urls import reverse
 
 from loomweb.audit import kinds
 from loomweb.audit.wording import effects_of, note_of, outcome_of
+from loomweb.base.caching import cached_property
 
 APPROVING = [
     "decision.always",

@@ -6,11 +6,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from loomweb.agent.changes import paths_edited
 from loomweb.agent.events import Event, ToolCall
+from loomweb.base.caching import cached_property
 from loomweb.base.errors import BadInput
 from loomweb.base.text import storable
 from loomweb.base.wording import counted

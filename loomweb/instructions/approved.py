@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from loomweb.base.caching import cached_property
 from loomweb.instructions.content import content_of
 from loomweb.instructions.items import File, Item, McpServer, McpTools, Notes, Skill
 from loomweb.instructions.mcp_entry import as_audited

@@ -6,11 +6,11 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from loomweb.base.caching import cached_property
 from loomweb.base.names import look_alikes, names_in
 from loomweb.base.nofollow import open_file
 from loomweb.base.paths import real

@@ -5,9 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from urllib.parse import urlsplit
 
+from loomweb.base.caching import cached_property
 from loomweb.base.errors import BadInput
 from loomweb.instructions.findings import Finding
 from loomweb.instructions.items import McpServer, McpTools

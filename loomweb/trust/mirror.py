@@ -7,13 +7,13 @@ An entry equal to either is Loomweb's own, so a crash at any point is not taken 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
+from loomweb.base.caching import cached_property
 from loomweb.base.errors import NotFound
 from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Item, Offer

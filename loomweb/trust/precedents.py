@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Max
 
 from loomweb.audit.versions import all_kept, bytes_of, manifests_of
+from loomweb.base.caching import cached_property
 from loomweb.instructions.content import content_of, without_folder
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File, Item, Skill

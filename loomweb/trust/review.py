@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from django.conf import settings
 
 from loomweb.audit.versions import kept
+from loomweb.base.caching import cached_property
 from loomweb.base.text import tokens
 from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.findings import Finding, findings_in

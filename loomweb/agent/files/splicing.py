@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
+from loomweb.base.caching import cached_property
 from loomweb.base.text import Encoding, encoding_of
 from loomweb.base.wording import counted
 from loomweb.instructions.diffs import common_start

@@ -3,12 +3,12 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
 from importlib import import_module
 from typing import Any
 
 from django.conf import settings
 
+from loomweb.base.caching import cached_property
 from loomweb.base.text import one_line, shortened, storable
 
 UNKNOWN = "Apprise does not know this kind of URL, or a part of it is missing"
