@@ -1,8 +1,11 @@
 """The `loomweb` command."""
 
+import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from loomweb import __version__
@@ -56,6 +59,17 @@ def leave_ascii_locale() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """What is imported is never garbage, and searching it for some took half of each start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def run(command: str, arguments: list[str]) -> int:
     if command in ("--help", "-h"):
         print(HELP)
@@ -65,8 +79,9 @@ def run(command: str, arguments: list[str]) -> int:
         # Django's start-up makes the data folder, which a scan must not need.
         return int(import_module("loomweb.instructions.scan").main(arguments))
     else:
-        management = import_module("django.core.management")
-        import_module("django").setup()
+        with kept_for_good():
+            management = import_module("django.core.management")
+            import_module("django").setup()
         if command not in (*management.get_commands(), "help"):
             raise BadInput(f"there is no command {command!r}: see `loomweb --help`")
         management.execute_from_command_line(["loomweb", command, *arguments])

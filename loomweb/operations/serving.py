@@ -48,9 +48,9 @@ def serve(listener: socket.socket, when_ready: Callable[[], None]) -> None:
         ws_per_message_deflate=False,  # it costs more than it saves on a few words a frame
         timeout_graceful_shutdown=2,
     )
+    gc.set_threshold(20_000, 20, 20)
     config.load()
     gc.freeze()  # or every full collection walks all of Django, and each reply stutters
-    gc.set_threshold(20_000, 20, 20)
     sys.setswitchinterval(0.001)  # a busy database thread holds up streaming for this long
     # uvicorn sends the signal again once it has shut down in good order.
     signal.signal(signal.SIGTERM, lambda *_: None)
