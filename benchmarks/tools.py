@@ -11,7 +11,7 @@ from benchmarks.rig import Figure, Rig
 from loomweb.agent.running import Command, run_command
 from loomweb.agent.tools.list_files import ListFiles, list_files
 from loomweb.agent.tools.search import Search, search
-from loomweb.changes.looking import SETTLING_NANOSECONDS
+from loomweb.changes.stamps import SETTLING_NANOSECONDS
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.workspace import Workspace

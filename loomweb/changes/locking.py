@@ -1,8 +1,10 @@
 """Waits for a lock in a way that Stop can end."""
 
+import fcntl
 import math
 import time
 from contextlib import AbstractContextManager
+from typing import IO
 
 from filelock import BaseFileLock, Timeout
 
@@ -19,3 +21,13 @@ def acquired(lock: BaseFileLock, seconds: float = math.inf) -> AbstractContextMa
             raise_if_stopped()
             if time.monotonic() > deadline:
                 raise
+
+
+def share(file: IO[str]) -> None:
+    """Takes its lock beside other readers, until the file is closed."""
+    while True:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise_if_stopped()
+            time.sleep(LOOK_SECONDS)

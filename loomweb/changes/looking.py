@@ -1,163 +1,96 @@
-"""One `lstat` of each file: which files a snapshot keeps, and whether any has changed."""
+"""Which files a snapshot keeps. After the first look, only what may have changed is looked at."""
 
 import os
 import stat
-import threading
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
-from operator import attrgetter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from loomweb.changes.ignoring import (
-    Grounds,
-    beside,
-    folders_of,
-    ignored_among,
-    rules_for,
-    visible_files,
-)
-from loomweb.changes.unkept import status_of
+from loomweb.changes.ignoring import beside, folders_of
+from loomweb.changes.listings import Listing, listing_of
+from loomweb.changes.stamps import BATCH, Stamp, settled_before, stamps_of
+from loomweb.changes.unkept import permissions_of
 from loomweb.sandbox.reach import Reach
 from loomweb.sandbox.stopping import raise_if_stopped
-from loomweb.sandbox.workspace import ToolError
 
 LARGEST_FILE = 8 * 1024 * 1024
-# Some disks keep times in steps of two seconds, and a second change within a step leaves no trace.
-SETTLING_NANOSECONDS = 3 * 10**9
-BATCH = 2000  # files between two looks for a stop
-MOST_BARE_FOLDERS = 2000
-REMEMBERED_FILES = 300_000  # over all projects, at some 250 bytes each
-
-# No program can set a ctime, and each change to a file or to a folder's names moves it.
-Stamp = tuple[int, int, int, int, int]
-stamp_from = attrgetter("st_ctime_ns", "st_mode", "st_size", "st_mtime_ns", "st_ino")
-MISSING: Stamp = 0, 0, 0, 0, 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Look:
-    files: set[str]  # those that are kept
-    modes: dict[str, int]  # their permissions, and their folders'
-    size: int
-    outermost: list[str]  # of what is not kept
-    grounds: Grounds
-    # While these paths' stamps and the rules stay the same, a new look would find the same.
-    witnesses: Sequence[str] = ()
-    digest: int | None = None  # of their stamps
+    """What one snapshot index holds."""
 
+    listing: Listing | None = None
+    sizes: dict[str, int] = field(default_factory=dict)  # of the files that are kept
+    modes: dict[str, int] = field(default_factory=dict)  # their permissions
+    folder_modes: dict[str, int] = field(default_factory=dict)
+    outermost: list[str] = field(default_factory=list)  # of what is not kept
+    # Git would not tell of a change to these: the index lacks them, or its times may be too coarse.
+    watched: dict[str, Stamp] = field(default_factory=dict)
 
-def look_at(reach: Reach, last: Look | None) -> Look:
-    """Gives `last` itself if nothing has changed since."""
-    root, settled = reach.top, time.time_ns() - SETTLING_NANOSECONDS
-    known: dict[str, Stamp] = {}
-    if last and last.witnesses:
-        stamps = stamps_of(root, last.witnesses)
-        is_same = hash(tuple(stamps)) == last.digest
-        if is_same and all(rules_for(at, reach) == old for at, old in last.grounds.rules.items()):
-            return last
-        known = dict(zip(last.witnesses, stamps, strict=True))
+    def renew(self, reach: Reach, touched: Callable[[], list[str]]) -> tuple[list[str], set[str]]:
+        """Gives the files to put into the index, and those to take out.
 
-    def stamped(paths: Sequence[str]) -> list[Stamp]:
-        new = [path for path in paths if known.get(path, MISSING) is MISSING]
-        known.update(zip(new, stamps_of(root, new), strict=True))
-        return [known[path] for path in paths]
+        `touched` names the files whose size or times differ from the index's.
+        """
+        root, listing = reach.top, listing_of(reach.top, reach)
+        is_relisted, kept_before = listing is not self.listing, set(self.sizes)
+        suspects = set(touched()) if kept_before else set()
+        if is_relisted:
+            suspects |= self.relist(listing)
+        stale = self.look_again(suspects & listing.files, reach)
+        if is_relisted or self.sizes.keys() != kept_before:
+            self.look_around(listing, root)
+        self.listing = listing
+        return stale, kept_before - self.sizes.keys()
 
-    visible = sorted(visible_files(root, reach, grounds=(grounds := Grounds())))
-    look = kept_of(visible, stamps := stamped(visible), grounds, reach)
-    is_settled = max(stamps, default=MISSING)[0] < settled
-    if not (is_settled and (more := deciding(look, visible, reach))):
-        return look
-    stamps += stamped(more)
-    if max(stamps)[0] >= settled:
-        return look
-    return replace(look, witnesses=[*visible, *more], digest=hash(tuple(stamps)))
+    def relist(self, listing: Listing) -> set[str]:
+        """Forgets what is gone, and gives what has not been looked at."""
+        if self.listing is None:
+            return listing.files
+        for path in self.listing.files - listing.files:
+            self.drop(path)
+            self.watched.pop(path, None)
+        # A folder's permissions decide whether its files can be read.
+        now = modes_of(listing.start, self.folder_modes)
+        if any(mode != self.folder_modes[folder] for folder, mode in now.items()):
+            return listing.files
+        return listing.files - self.listing.files
 
-
-def kept_of(visible: list[str], stamps: list[Stamp], grounds: Grounds, reach: Reach) -> Look:
-    root, modes, size = reach.top, dict[str, int](), 0
-    hidden = reach.out_of_reach.among(root, visible)
-    for path, (_, mode, length, _, _) in zip(visible, stamps, strict=True):
-        if len(modes) % BATCH == 0:
-            raise_if_stopped()
-        if not mode or length > LARGEST_FILE or path in hidden:
-            continue
-        if stat.S_ISLNK(mode) or os.access(f"{root}/{path}", os.R_OK):
-            modes[path] = stat.S_IMODE(mode)
-            size += length
-    for folder in folders_of(files := set(modes)):
-        if found := status_of(root, folder):
-            modes[folder] = stat.S_IMODE(found.st_mode)
-    return Look(files, modes, size, beside(files, root), grounds)
-
-
-def deciding(look: Look, visible: list[str], reach: Reach) -> list[str]:
-    """The paths through which the list of files could change. Empty if there are too many."""
-    bare = list(islice(bare_folders(look, reach), MOST_BARE_FOLDERS + 1))
-    if len(bare) > MOST_BARE_FOLDERS:
-        return []
-    folders = [*sorted(folder[:-1] for folder in folders_of(visible)), *bare]
-    inner = (folder + name for folder in folders for name in ("", "/.gitignore", "/.git"))
-    return [".", ".gitignore", *inner, *look.grounds.paths]
-
-
-def bare_folders(look: Look, reach: Reach) -> Iterator[str]:
-    """Those that hold no kept file, but in which git might show a new one."""
-    root, repositories = reach.top, look.grounds.rules
-    if not (folders := [root / path for path in look.outermost if path.endswith("/")]):
-        return
-    rules, inner = repositories[root], repositories.keys() - {root}
-    ignored: set[Path] = set()
-    with suppress(ToolError):  # git gives up if a folder has just become a link
-        ignored = ignored_among(folders if root == rules.top else [root, *folders], rules, reach)
-    holding_inner = {folder for start in inner for folder in (start, *start.parents)}
-    for folder in folders:
-        has_own_rules = folder in holding_inner or not inner.isdisjoint(folder.parents)
-        if root in ignored or has_own_rules or folder not in ignored:
-            for place, below, _ in os.walk(folder):
+    def look_again(self, suspects: set[str], reach: Reach) -> list[str]:
+        root, settled, stale = reach.top, settled_before(), []
+        paths = sorted(suspects | self.watched.keys())
+        hidden = reach.out_of_reach.among(root, paths)
+        for count, (path, stamp) in enumerate(zip(paths, stamps_of(root, paths), strict=True)):
+            if count % BATCH == 0:
                 raise_if_stopped()
-                yield from (f"{place}/{name}" for name in below)
-            yield str(folder)
+            changed_at, mode, size, _, _ = stamp
+            if path not in suspects and stamp == self.watched[path]:
+                if changed_at < settled and path in self.sizes:
+                    del self.watched[path]
+                continue
+            # It may change again before git reads it, so the next look checks it too.
+            self.watched[path] = stamp
+            fits = mode and size <= LARGEST_FILE and path not in hidden
+            if fits and (stat.S_ISLNK(mode) or os.access(f"{root}/{path}", os.R_OK)):
+                self.sizes[path], self.modes[path] = size, stat.S_IMODE(mode)
+                stale.append(path)
+            else:
+                self.drop(path)
+        return stale
+
+    def look_around(self, listing: Listing, root: Path) -> None:
+        if len(self.sizes) == len(listing.files):
+            folders, self.outermost = listing.folders, listing.outermost
+        else:
+            folders, self.outermost = folders_of(self.sizes), beside(set(self.sizes), root)
+        self.folder_modes = modes_of(root, folders)
+
+    def drop(self, path: str) -> None:
+        self.sizes.pop(path, None)
+        self.modes.pop(path, None)
 
 
-def stamps_of(root: Path, paths: Sequence[str]) -> list[Stamp]:
-    stamps: list[Stamp] = []
-    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        for start in range(0, len(paths), BATCH):
-            raise_if_stopped()
-            for path in paths[start : start + BATCH]:
-                try:
-                    stamps.append(stamp_from(os.lstat(path, dir_fd=folder)))
-                except (OSError, ValueError):
-                    stamps.append(MISSING)
-    finally:
-        os.close(folder)
-    return stamps
-
-
-class LastLooks:
-    """What each snapshot index was last filled from. It counts only while the index is as left."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.by_index: dict[Path, tuple[object, Look]] = {}
-
-    def take_out(self, index: Path, terms: object) -> Look | None:
-        with self.lock:
-            held, look = self.by_index.pop(index, (None, None))
-        return look if look and held == (terms, stamps_of(index.parent, [index.name])) else None
-
-    def put(self, index: Path, terms: object, look: Look) -> None:
-        if not look.witnesses:
-            return
-        held = terms, stamps_of(index.parent, [index.name])
-        with self.lock:
-            self.by_index[index] = held, look
-            while sum(len(each.witnesses) for _, each in self.by_index.values()) > REMEMBERED_FILES:
-                del self.by_index[next(iter(self.by_index))]
-
-
-last_looks = LastLooks()
+def modes_of(root: Path, folders: Iterable[str]) -> dict[str, int]:
+    found = ((folder, permissions_of(root, folder)) for folder in folders)
+    return {folder: mode for folder, mode in found if mode is not None}

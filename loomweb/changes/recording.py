@@ -20,7 +20,8 @@ from loomweb.changes.records import (
     is_within,
     places_above,
 )
-from loomweb.changes.snapshots import Snapshot, Snapshots, permissions_of
+from loomweb.changes.snapshots import Snapshot, Snapshots
+from loomweb.changes.unkept import permissions_of
 from loomweb.sandbox.stopping import stoppable, to_the_end
 from loomweb.sandbox.workspace import ToolError, Workspace
 

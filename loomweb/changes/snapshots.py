@@ -24,13 +24,15 @@ from filelock import FileLock
 from loomweb.base.writing import replace_file
 from loomweb.changes.confined_git import ConfinedGit, GitFailed
 from loomweb.changes.git import Git, Gone, failure, joined, split
-from loomweb.changes.locking import acquired
-from loomweb.changes.looking import last_looks, look_at
+from loomweb.changes.locking import acquired, share
+from loomweb.changes.looking import Look, modes_of
 from loomweb.changes.records import ABSENT as ABSENT
 from loomweb.changes.records import EXECUTABLE as EXECUTABLE
 from loomweb.changes.records import LINK, PLAIN, Record, is_within, record_from
 from loomweb.changes.records import Edit as Edit
+from loomweb.changes.remembering import Remembered
 from loomweb.changes.repository import Repository
+from loomweb.changes.stamps import stamps_of
 from loomweb.changes.unkept import Unkept, status_of, survey
 from loomweb.sandbox import launching
 from loomweb.sandbox.reach import Reach
@@ -39,6 +41,9 @@ from loomweb.sandbox.workspace import ToolError, content_of
 MOST_FILES = 250_000
 MOST_BYTES = 2 * 1024 * 1024 * 1024
 IN_PLACE_INDEX = "snapshot-index"
+TOUCHED = "-c", "core.preloadIndex=false", "diff-files", "--name-only", "-z"
+
+last_looks: Remembered[tuple[object, Look]] = Remembered()
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,6 @@ def on_disk(path: Path) -> tuple[str, bytes] | None:
     return EXECUTABLE if mode & stat.S_IXUSR else PLAIN, content_of(path)
 
 
-def permissions_of(root: Path, path: str) -> int | None:
-    found = status_of(root, path)
-    return stat.S_IMODE(found.st_mode) if found else None
-
-
 def chat_folder(repository: Path, chat: str) -> Path:
     return repository / "chats" / chat
 
@@ -85,7 +85,10 @@ def chat_folder(repository: Path, chat: str) -> Path:
 def holding(repository: Path, alone: bool = False) -> Iterator[None]:
     """Pruning holds the repository alone, so it never meets an object that nothing names yet."""
     with open(repository / "use.lock", "a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        if alone:
+            fcntl.flock(file, fcntl.LOCK_EX)
+        else:
+            share(file)
         yield
 
 
@@ -157,34 +160,42 @@ class Snapshots:
 
     def take(self) -> Snapshot:
         """Of the whole project, since a command may change any of it."""
-        began, terms = time.time_ns(), (self.root, self.reach.private)
+        began = time.time_ns()
         with self.locked():
-            last = last_looks.take_out(self.index, terms)
-            look = look_at(self.reach, last)
-            if len(look.files) > MOST_FILES or look.size > MOST_BYTES:
-                raise ToolError(
-                    f"the project has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB"
-                )
-            unkept, modes = survey(self.root, look.outermost, self.private), dict(look.modes)
-            for folder in (path for path in unkept.marks if path.endswith("/")):
-                if (mode := permissions_of(self.root, folder)) is not None:
-                    modes[folder] = mode
             Path(f"{self.index}.lock").unlink(missing_ok=True)  # left by a crash or a stop
-            if look is not last:
-                self.fill_index(look.files)
+            look = self.last_look()
+            self.fill_index(look)
+            unkept = survey(self.root, look.outermost, self.private)
+            modes = look.modes | look.folder_modes
+            modes |= modes_of(self.root, (path for path in unkept.marks if path.endswith("/")))
             tree = self.indexed("write-tree").decode().strip()
-            last_looks.put(self.index, terms, look)
+            last_looks.put(self.index, (self.terms(), look), len(look.sizes) + 1)
         return Snapshot(tree, modes, unkept, self.head(), began)
+
+    def terms(self) -> object:
+        """A look counts only while these are as it left them."""
+        return self.root, self.reach.private, stamps_of(self.index.parent, [self.index.name])
+
+    def last_look(self) -> Look:
+        terms, look = last_looks.take_out(self.index) or (None, None)
+        return look if look and terms == self.terms() else Look()
 
     def indexed(self, *arguments: str, input: bytes = b"") -> bytes:
         return self.git.run(*arguments, input=input, tree=self.root, index=self.index)
 
-    def fill_index(self, files: set[str]) -> None:
-        if gone := set(split(self.indexed("ls-files", "-z"))) - files:
+    def fill_index(self, look: Look) -> None:
+        is_first = look.listing is None
+        stale, gone = look.renew(self.reach, lambda: split(self.indexed(*TOUCHED)))
+        if len(look.sizes) > MOST_FILES or sum(look.sizes.values()) > MOST_BYTES:
+            raise ToolError(f"the project has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB")
+        if is_first:
+            gone = set(split(self.indexed("ls-files", "-z"))) - look.sizes.keys()
+        if gone:
             self.indexed("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
-        adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
-        reading = self.indexed if launching.why_unavailable() else self.confined
-        reading(*adding, input=joined(sorted(files)))
+        if stale:
+            adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+            reading = self.indexed if launching.why_unavailable() else self.confined
+            reading(*adding, input=joined(stale))
 
     def confined(self, *arguments: str, input: bytes) -> bytes:
         """Git opens files by path, and a running command could swap a folder for a link meanwhile.

@@ -20,8 +20,8 @@ from loomweb.changes.records import (
     places_above,
     stages,
 )
-from loomweb.changes.snapshots import on_disk, permissions_of, state_of
-from loomweb.changes.unkept import status_of
+from loomweb.changes.snapshots import on_disk, state_of
+from loomweb.changes.unkept import permissions_of, status_of
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")

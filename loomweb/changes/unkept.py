@@ -45,6 +45,11 @@ def status_of(root: Path, path: str) -> os.stat_result | None:
     return found if stat.S_ISDIR(found.st_mode) == path.endswith("/") else None
 
 
+def permissions_of(root: Path, path: str) -> int | None:
+    found = status_of(root, path)
+    return stat.S_IMODE(found.st_mode) if found else None
+
+
 def mark_of(root: Path, path: str) -> Mark | None:
     if (found := status_of(root, path)) is None:
         return None

@@ -1,11 +1,15 @@
 """A snapshot that trusts the last look finds what a fresh one finds."""
 
 import subprocess
+import time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from loomweb.changes import looking
-from loomweb.changes.snapshots import Snapshots
+from loomweb.changes import stamps
+from loomweb.changes.listings import last_listings, listing_of
+from loomweb.changes.snapshots import Snapshots, last_looks
 from loomweb.sandbox.reach import Reach
 from tests.support.files import lay_out
 from tests.support.git import commit, git
@@ -34,6 +38,8 @@ def snapshots(project, tmp_path):
     [
         "echo longer > a",
         "chmod 600 a",
+        "truncate -s 9M a",
+        "rm a",
         "chmod 700 src",
         "mv src moved",
         "touch new",
@@ -51,19 +57,52 @@ def snapshots(project, tmp_path):
     ],
 )
 def test_no_change_hides_behind_the_last_look(project, snapshots, monkeypatch, change):
-    monkeypatch.setattr(looking, "SETTLING_NANOSECONDS", 0)
+    monkeypatch.setattr(stamps, "SETTLING_NANOSECONDS", 0)
     kept = snapshots("kept")
-    before = kept.take()
-    look = looking.last_looks.by_index[kept.index][1]
-    assert kept.take().tree == before.tree and looking.last_looks.by_index[kept.index][1] is look
-    subprocess.run(["sh", "-ec", f"sleep 0.02; {change}"], cwd=project, check=True)
-    after, fresh = (
-        (taken.tree, taken.modes, taken.unkept) for taken in (kept.take(), snapshots("new").take())
-    )
-    assert after == fresh != (before.tree, before.modes, before.unkept)
+    before, listing = kept.take(), listing_of(project, kept.reach)
+    assert kept.take().tree == before.tree and listing_of(project, kept.reach) is listing
+    assert not last_looks.by_key[kept.index][0][1].watched
+    # Git compares whole seconds, which the time to settle allows for.
+    time.sleep(1.02 if change == "chmod 600 a" else 0.02)
+    subprocess.run(["sh", "-ec", change], cwd=project, check=True)
+    assert found_by(kept.take()) == found_afresh(snapshots("new")) != found_by(before)
 
 
-def test_a_look_at_files_just_written_is_not_relied_on(snapshots, monkeypatch):
-    monkeypatch.setattr(looking, "SETTLING_NANOSECONDS", 3600 * 10**9)
+def found_by(snapshot):
+    return snapshot.tree, snapshot.modes, snapshot.unkept
+
+
+def found_afresh(snapshots):
+    last_listings.by_key.clear()  # all snapshots of a folder share its listing
+    return found_by(snapshots.take())
+
+
+def test_a_look_at_files_just_written_is_not_relied_on(project, snapshots, monkeypatch):
+    monkeypatch.setattr(stamps, "SETTLING_NANOSECONDS", 3600 * 10**9)
     (kept := snapshots("kept")).take()
-    assert kept.index not in looking.last_looks.by_index
+    kept.take()
+    look = last_looks.by_key[kept.index][0][1]
+    assert look.watched.keys() == look.sizes.keys()
+    assert listing_of(project, kept.reach) is not look.listing
+
+
+STEPS = [
+    f"{step} {path}"
+    for path in ("a", "d", "d/a", "d/x.log")
+    for step in (
+        *("echo more >>", "rm -rf", "mkdir -p", "chmod 700", "chmod 755", "ln -s a", "mv a"),
+        *("truncate -s 9M", "truncate -s 1", "echo a >>.gitignore; touch", ": >.gitignore; touch"),
+    )
+]
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(st.sampled_from(STEPS), max_size=3), min_size=2, max_size=5))
+def test_a_run_of_snapshots_ends_as_a_fresh_one_would(tmp_path_factory, commands):
+    folder = tmp_path_factory.mktemp("run")
+    root = lay_out(folder / "app", {"a": "one", "d/a": "two", ".gitignore": "*.log\n"})
+    kept = Snapshots(Reach(root, folder / "kept"))
+    for steps in commands:
+        kept.take()
+        subprocess.run(["sh", "-c", "; ".join(steps)], cwd=root, capture_output=True)
+    assert found_by(kept.take()) == found_afresh(Snapshots(Reach(root, folder / "new")))

@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from loomweb.agent.tool import Output
 from loomweb.base.wording import counted
 from loomweb.changes.ignoring import beside, visible_files
+from loomweb.changes.listings import listing_of
 from loomweb.sandbox.stopping import raise_if_stopped
 from loomweb.sandbox.workspace import Served, ToolError, Workspace
 
@@ -20,7 +22,7 @@ class Found:
     served: dict[str, Served] = field(default_factory=dict)  # those of approved items
     skipped: int = 0
     base: str = ""
-    visible: set[str] = field(default_factory=set)  # relative to `base`, approved or not
+    visible: list[str] = field(default_factory=list)  # relative to `base`, approved or not
 
     def output(self, lines: list[str], used: list[str], notes: list[str], room: int) -> Output:
         shown = [line for line in lines if (room := room - len(line) - 1) >= 0]
@@ -67,7 +69,7 @@ def files_under(typed: str, workspace: Workspace) -> Found:
         folder, found.visible = start, visible_in(start, workspace)
         names = found.visible
     else:
-        folder, names = start.parent, {start.name} if start.exists() else set()
+        folder, names = start.parent, [start.name] if start.exists() else []
     base, sources = os.path.join(folder, ""), workspace.sources.among(folder, names)
     for path in (base + name for name in sources):
         is_approved = path in found.served or Path(path) in workspace.linked_manifest
@@ -75,24 +77,26 @@ def files_under(typed: str, workspace: Workspace) -> Found:
         found.skipped += not (is_approved or os.path.islink(path))
     raise_if_stopped()
     hidden = sources | workspace.private.among(folder, names)
-    found.paths = [base + name for name in (names - hidden if hidden else names)]
-    found.paths = sorted({*found.paths, *found.served} if found.served else found.paths)
+    shown = filterfalse(hidden.__contains__, names) if hidden else names
+    found.paths = [base + name for name in shown]
+    if found.served:
+        found.paths = sorted([*filterfalse(found.served.__contains__, found.paths), *found.served])
     return found
 
 
-def visible_in(start: Path, workspace: Workspace) -> set[str]:
-    files = visible_files(start, workspace.reach)
+def visible_in(start: Path, workspace: Workspace) -> list[str]:
+    files = listing_of(start, workspace.reach).in_order
     if files or start == workspace.root:
         return files
     # A folder whose files are all ignored is listed if it is asked for by name.
-    return visible_files(start, workspace.reach, by_name=True)
+    return sorted(visible_files(start, workspace.reach, by_name=True))
 
 
 def ignored_note(found: Found, workspace: Workspace) -> list[str]:
     start = Path(found.base)
     if not (start.is_dir() and workspace.is_open(start)):
         return []
-    paths = (os.path.join(start, path) for path in beside(found.visible, start))
+    paths = (os.path.join(start, path) for path in beside(set(found.visible), start))
     ignored = [path for path in paths if not workspace.private.cover(path) and holds_a_file(path)]
     ignored.sort(key=lambda path: (not path.endswith("/"), path.count("/"), path))
     return left_out("ignored path", ignored, workspace, ", unless given as path")

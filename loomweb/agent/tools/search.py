@@ -3,6 +3,7 @@ import os
 import pickle
 import signal
 from collections import defaultdict
+from itertools import filterfalse
 from subprocess import TimeoutExpired
 from typing import Any
 
@@ -45,12 +46,14 @@ def search(arguments: Search, workspace: Workspace) -> Output:
 def result_of(arguments: Search, workspace: Workspace) -> Output:
     found = files_under(arguments.path or ".", workspace)
     paths = fitting(arguments.glob, found, workspace)
+    fits = found.served.keys() & paths if arguments.glob else found.served
+    served = {path: found.served[path].file.content for path in sorted(fits)}
     task = Task(
         pattern=arguments.pattern,
         ignore_case=bool(arguments.ignore_case),
         context=arguments.context or 0,
-        served={path: found.served[path].file.content for path in paths if path in found.served},
-        paths=[path for path in paths if path not in found.served],
+        served=served,
+        paths=list(filterfalse(served.__contains__, paths)) if served else paths,
         root=str(workspace.root),
         largest=LARGEST_FILE if paths == [found.base] else LARGEST_SEARCHED,
         most=MOST_RESULTS,
