@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import chardet
 
+from loomweb.base.line_ends import with_plain_line_ends as with_plain_line_ends
+
 BYTES_PER_TOKEN = 4
 # The list is short, since each further encoding could misread a short Windows-1252 file.
 CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
@@ -52,10 +54,6 @@ def encoding_of(content: bytes) -> Encoding:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
-
-
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def decode(content: bytes) -> str:

@@ -12,16 +12,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, groupby
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
+from loomweb.agent.files.sifting import Sieve, sieve_for
+from loomweb.base.line_ends import with_plain_line_ends
 from loomweb.base.nofollow import open_folder, require_regular
 
 LONGEST_LINE = 300
 EAGER_SECONDS = 1  # of CPU; after them, a search gives way to all other work
+FIRST_READ = 64 * 1024
 OPENING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -71,9 +74,13 @@ def compiled(task: Task) -> regex.Pattern[str]:
 
 def search(pattern: regex.Pattern[str], task: Task) -> None:
     room, count = task.room, 0
-    for path, content in candidates(pattern, task):
+    passes = sieve_for(task.pattern, task.ignore_case)
+    served = ((path, content) for path, content in task.served.items() if passes(content))
+    for path, content in chain(served, from_disk(task.paths, task.largest, passes)):
+        if is_plain_and_lacks(pattern, content):  # the sieve passes all if RE2 lacks the pattern
+            continue
         # Loading the detector of encodings takes as long as searching thousands of files.
-        from loomweb.base.text import encoding_of, is_binary, lines_of, with_plain_line_ends
+        from loomweb.base.text import encoding_of, is_binary, lines_of
 
         if is_binary(content):
             tell("binary", path)
@@ -95,44 +102,16 @@ def search(pattern: regex.Pattern[str], task: Task) -> None:
             return
 
 
-def candidates(pattern: regex.Pattern[str], task: Task) -> Iterator[tuple[str, bytes]]:
-    """The files that may match or be binary, told from their bytes.
-
-    In a file without NULs, ASCII has the same bytes in every encoding that is read.
-    """
-    words = [word.lower() if task.ignore_case else word for word in needed_words(task.pattern)]
-    for path, content in chain(task.served.items(), from_disk(task.paths, task.largest)):
-        if 0 in content:
-            yield path, content
-            continue
-        is_ascii = content.isascii()
-        # Beyond ASCII, a letter such as ß may match the word in another case.
-        if words and (is_ascii or not task.ignore_case):
-            folded = content.lower() if task.ignore_case else content
-            for word in words:
-                if folded.find(word) >= 0:
-                    break
-            else:
-                continue
-        if not is_ascii or b"\r" in content or pattern.search(content.decode()):
-            yield path, content
+def is_plain_and_lacks(pattern: regex.Pattern[str], content: bytes) -> bool:
+    """ASCII needs no detection of its encoding, which costs more than most searches."""
+    if not content.isascii() or 0 in content:
+        return False
+    return not pattern.search(with_plain_line_ends(content.decode()))
 
 
-def needed_words(pattern: str) -> list[bytes]:
-    """Each match holds one of these, so a file with none is passed over before it is decoded."""
-    if "(?" in pattern or ("|" in pattern and regex.search(r"[(\[{]|\\\|", pattern)):
-        return []
-    words = []
-    for choice in pattern.split("|"):
-        plain = regex.sub(r"\\[\WbBdDsSwW]", ".", choice)
-        start = regex.split(r"[(\[\\]|\w*\{", plain)[0]
-        words.append(max(regex.findall(r"[A-Za-z0-9_]+(?![*?])", start), key=len, default=""))
-    return [word.encode() for word in words] if all(words) else []
-
-
-def from_disk(paths: list[str], largest: int) -> Iterator[tuple[str, bytes]]:
+def from_disk(paths: list[str], largest: int, passes: Sieve) -> Iterator[tuple[str, bytes]]:
     """Each folder is opened once, and no link is followed."""
-    for folder, inside in groupby((path.rpartition("/") for path in paths), itemgetter(0)):
+    for folder, inside in groupby(map(methodcaller("rpartition", "/"), paths), itemgetter(0)):
         with ExitStack() as stack:
             try:
                 opened = stack.enter_context(open_folder(Path(folder or "/")))
@@ -141,21 +120,23 @@ def from_disk(paths: list[str], largest: int) -> Iterator[tuple[str, bytes]]:
                     tell("unreadable", f"{folder}/{name}")
                 continue
             for _, _, name in inside:
-                path = f"{folder}/{name}"
                 try:
                     content = small_file(name, opened, largest)
                 except OSError:
-                    tell("unreadable", path)
+                    tell("unreadable", f"{folder}/{name}")
                     continue
                 if content is None:
-                    tell("large", path)
-                elif content:
-                    yield path, content
+                    tell("large", f"{folder}/{name}")
+                elif content and passes(content):
+                    yield f"{folder}/{name}", content
 
 
 def small_file(name: str, folder: int, largest: int) -> bytes | None:
     descriptor = os.open(name, OPENING, dir_fd=folder)
     try:
+        # Reading at an offset fails on a pipe or a folder, so most files need no `fstat`.
+        if len(content := os.pread(descriptor, FIRST_READ, 0)) < FIRST_READ:
+            return content
         status = os.fstat(descriptor)
         require_regular(status.st_mode)
         return os.read(descriptor, status.st_size) if status.st_size <= largest else None

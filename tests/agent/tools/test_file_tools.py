@@ -1,15 +1,14 @@
 """The file tools, called directly on a real folder."""
 
 import os
+import time
 
 import pytest
 import regex
-from hypothesis import given
-from hypothesis import strategies as st
 
-from loomweb.agent.files.matching import needed_words
 from loomweb.agent.host import Reach
 from loomweb.agent.toolbox import tools_for
+from loomweb.changes import stamps
 from loomweb.instructions.approved import Instructions
 from loomweb.sandbox.workspace import ToolError, Workspace
 from tests.support.files import lay_out
@@ -252,14 +251,18 @@ def test_nothing_found_says_what_was_not_looked_at(root, call):
     assert call("search", pattern="absent", path="dist") == "(nothing found)"
 
 
-PIECES = [*"ab|()[]?*+.", "{0}", "{0,1}", r"\w", r"\|", "\\\\", r"\x61", "(?i)"]
+def test_a_search_finds_what_has_come_since_the_last_listing(root, call, monkeypatch):
+    monkeypatch.setattr(stamps, "SETTLING_NANOSECONDS", 0)
+    lay_out(root, {"src/a": "tansy", "src/b": "tansy", ".gitignore": "b"})
+    assert call("search", pattern="tansy") == "src/a:1: tansy"
+    time.sleep(0.02)
+    lay_out(root, {".gitignore": "a", "src/c": "x" * 100_000 + "\ntansy"})
+    assert call("search", pattern="tansy").split("\n") == ["src/b:1: tansy", "src/c:2: tansy"]
 
 
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join), st.text("abA|\\"))
-def test_no_file_that_matches_is_passed_over(pattern, text):
-    try:
-        matches = regex.search(pattern, text)
-    except regex.error:
-        return
-    words = needed_words(pattern)
-    assert not (matches and words) or any(word in text.encode() for word in words)
+def test_a_search_takes_nothing_out_of_a_pipe(root, call):
+    os.mkfifo(root / "pipe")
+    with open(os.open(root / "pipe", os.O_RDWR), "r+b", buffering=0) as pipe:
+        pipe.write(b"tansy")
+        assert "1 unreadable file" in call("search", pattern="tansy", path="pipe")
+        assert pipe.read(5) == b"tansy"
