@@ -37,6 +37,8 @@ ERROR_BYTES = 64 * 1024
 # A laptop's model may read a long prompt for minutes before its first word.
 TIMEOUT = httpx.Timeout(900, connect=10)
 QUICK = 10
+# A stream that never has to wait pauses after so much work, and for as long, for the other chats.
+PAUSE_SECONDS = 0.002
 IF_REFUSED = "If it happens again, start afresh with /clear, or choose another model."
 OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum (context|prompt)"
@@ -130,7 +132,7 @@ class Endpoint:
         self, path: str, body: object, reader: ReplyReader
     ) -> AsyncGenerator[Part, None]:
         response = await self.open(path, body, TIMEOUT)
-        tags, received = ThinkTags(), 0
+        tags, received, busy_seconds = ThinkTags(), 0, 0.0
         try:
             if not response.is_success:
                 raise await self.refusal(response)
@@ -139,9 +141,13 @@ class Endpoint:
                     raise Overlong(
                         f"Stopped: the reply's stream passed {LONGEST_STREAM >> 20} MiB."
                     )
+                began = time.monotonic()
                 for part in reader.read(chunk):
                     for sorted_part in tags.sorted(part):
                         yield sorted_part
+                if (busy_seconds := busy_seconds + time.monotonic() - began) > PAUSE_SECONDS:
+                    busy_seconds = 0
+                    await asyncio.sleep(PAUSE_SECONDS)
             last = [each for part in reader.read(b"\n\n") for each in tags.sorted(part)]
             for part in (*last, *tags.rest()):
                 yield part

@@ -11,7 +11,8 @@ from contextlib import suppress
 from loomweb.agent.repairs.formats import UNTAGGED, NotACall, Reader, opening
 from loomweb.providers.protocol import Call
 
-MARK = re.compile(r"`{1,16}|~{1,16}|[\n<{\[]")
+# It starts with one set of characters, since `re` finds those far sooner than alternatives.
+MARK = re.compile(r"[`~\n<{\[](?:(?<=`)`{1,15}|(?<=~)~{1,15})?")
 QUOTED_LINE = re.compile(r"\s*>| {4}|\t")
 SHOWING = re.compile(
     r"\b(for (example|instance)|e\.g\.|an example|examples?( calls?)?( of\b|:)|like (this|so)\b"
