@@ -16,6 +16,9 @@ USABLE_ID = re.compile(r"[\w-]{1,64}", re.A)
 OUTCOME_UNKNOWN = (
     "error: outcome unknown. The server stopped while this ran; check before repeating it."
 )
+FORKED_MEANWHILE = (
+    "error: outcome unknown. The chat was forked while this ran; check before repeating it."
+)
 NOT_RUN = "error: not run, because the turn ended first"
 
 
@@ -50,12 +53,13 @@ def is_stuck(turn: Sequence[Event]) -> bool:
     return len(tries) == REPEATS and all(this == tries[0] for this in tries)
 
 
-def closing_results(turn: Sequence[Event], crashed: bool = False) -> list[Event]:
+def closing_results(
+    turn: Sequence[Event], crashed: bool = False, forked_meanwhile: bool = False
+) -> list[Event]:
     """Model servers refuse a call with no result. Only the first open call can have begun."""
+    first = OUTCOME_UNKNOWN if crashed else FORKED_MEANWHILE if forked_meanwhile else NOT_RUN
     return [
-        ToolResult(
-            call=call.call, text=OUTCOME_UNKNOWN if crashed and not index else NOT_RUN, failed=True
-        )
+        ToolResult(call=call.call, text=NOT_RUN if index else first, failed=True)
         for index, call in enumerate(open_calls(turn))
     ]
 

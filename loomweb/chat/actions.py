@@ -276,14 +276,16 @@ def fork(
         added_dirs=source.added_dirs,
     )
     making = checkouts.new_checkout(copy, source.checkout) if source.checkout else nullcontext()
-    events = [logged for logged in log.all_after(chat_id) if logged.seq <= through]
-    paths, ending = bundles.paths_of_log(events), ending_for(events)
+    with_files = log.naming_files(chat_id, through)
+    paths = bundles.paths_of_log(with_files)
+    is_running = source.state == TurnState.RUNNING and through == source.last_seq
+    ending = ending_for(log.open_turn(chat_id, through), is_running)
     with saving(copy, making):
         copy.last_seq = through
         copy.save(force_insert=True)
         log.copy(chat_id, through, copy.id)
         close_log(copy, ending)
-        transaction.on_commit(lambda: snapshots.hand_on(source, copy, events))
+        transaction.on_commit(lambda: snapshots.hand_on(source, copy, with_files))
         attached.hand_on(chat_id, copy.id, paths, attachments)
         if text or attachments:
             send(user, copy.id, text, attachments=attachments)
@@ -316,12 +318,12 @@ def save_with_log(chat: Chat, events: list[Logged]) -> None:
     close_log(chat, ending_for(events))
 
 
-def ending_for(events: list[Logged]) -> list[Event]:
+def ending_for(events: list[Logged], is_running: bool = False) -> list[Event]:
     """What closes a turn that the events leave open."""
     last = takewhile(lambda logged: logged.type != "turn_end", reversed(events))
     if not (turn := [logged.event() for logged in last][::-1]):
         return []
-    results = closing_results(turn)
+    results = closing_results(turn, forked_meanwhile=is_running)
     return [*results, TurnEnd(reason="stopped" if results else "done")]
 
 

@@ -55,6 +55,25 @@ def test_a_fork_has_the_history_and_not_the_chats_own_approval(server, open_chat
     assert "samphire" in model.latest.everything and "walnut" not in model.latest.everything
 
 
+def test_a_fork_does_not_call_a_running_command_not_run(server, open_chat, model, root):
+    chat = open_chat()
+
+    def result_in_a_fork():
+        fork = server.owner.api("POST", f"/chats/{chat.id}/fork", text="")
+        return text_of(server.owner.events(fork["id"]), "tool_result")
+
+    model.script(calling("bash", command="touch made; sleep 600"))
+    chat.send("send", text="go")
+    request = chat.read_to("permission_request")[-1]
+    assert "not run" in result_in_a_fork()
+    chat.send("permission", call=request["call"], answer="once")
+    wait_for((root / "made").exists)
+    said = result_in_a_fork()
+    chat.send("stop")
+    chat.read_to("turn_end")
+    assert "outcome unknown" in said and "forked" in said
+
+
 def test_a_fork_from_the_middle_of_a_turn_closes_its_calls(server, open_chat, model):
     chat = open_chat()
     model.script(calling("skill_list"))

@@ -7,6 +7,7 @@ from copy import deepcopy
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
 from loomweb.agent.events import Event, Usage
@@ -102,6 +103,23 @@ def all_after(chat_id: UUID, seq: int = 0) -> Iterator[Logged]:
         if len(page) < PAGE:
             return
         seq = page[-1].seq
+
+
+def open_turn(chat_id: UUID, through: int) -> list[Logged]:
+    """The events since the last turn's end, as the log stood at `through`."""
+    ends = Entry.objects.filter(chat_id=chat_id, type="turn_end", seq__lte=through)
+    return between(
+        chat_id, ends.order_by("-seq").values_list("seq", flat=True).first() or 0, through
+    )
+
+
+def naming_files(chat_id: UUID, through: int) -> list[Logged]:
+    """At least the events that have attachments, a picture or a record of changes."""
+    naming = Q()
+    for field, empty in (("attachments", "[]"), ("picture", '""'), ("edits", '""')):
+        naming |= Q(frame__contains=f'"{field}":') & ~Q(frame__contains=f'"{field}": {empty}')
+    entries = Entry.objects.filter(naming, chat_id=chat_id, seq__lte=through)
+    return [Logged(*row) for row in entries.values_list("seq", "type", "frame")]
 
 
 def copy(source: UUID, through: int, target: UUID) -> None:

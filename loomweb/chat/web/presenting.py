@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from loomweb.agent.calls import DENIED
 from loomweb.agent.mcp.connection import CALL_STOPPED
-from loomweb.agent.progress import NOT_RUN, OUTCOME_UNKNOWN
+from loomweb.agent.progress import FORKED_MEANWHILE, NOT_RUN, OUTCOME_UNKNOWN
 from loomweb.agent.tools.bash import JOB_STARTED
 from loomweb.chat.eventlog import log
 from loomweb.chat.eventlog.bounds import parsed_within
@@ -58,6 +58,7 @@ OUTCOMES = {
     DENIED: "denied",
     NOT_RUN: "not run",
     OUTCOME_UNKNOWN: "interrupted",
+    FORKED_MEANWHILE: "interrupted",
 }
 
 
