@@ -1,6 +1,7 @@
 """Loaded before Django, so that no test sees the developer's own settings or files."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -15,6 +16,8 @@ for name in list(os.environ):
 
 # Or each of hundreds of processes would compile the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+gc.set_threshold(50_000, 20, 20)  # the usual one spends much of a run on walking imported modules
 
 scratch = tempfile.mkdtemp(prefix="loomweb-tests-")
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)

@@ -3,14 +3,14 @@
 import httpx
 from websockets.sync.client import connect
 
-from tests.support.server import PATIENCE
+from tests.support.server import DIRECTLY
 
 PASSWORD = "warp and weft"
 
 
 class Visitor(httpx.Client):
     def __init__(self, url, **options):
-        super().__init__(base_url=url, trust_env=False, timeout=PATIENCE, **options)
+        super().__init__(base_url=url, **DIRECTLY | options)
 
     def submit(self, route, **fields):
         if "csrftoken" not in self.cookies:

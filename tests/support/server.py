@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 from websockets.sync.client import connect
 
 from tests.support import migrated, services
@@ -17,6 +18,8 @@ from tests.support.services import free_port
 REPOSITORY = Path(__file__).parents[2]
 LOOMWEB = [sys.executable, str(REPOSITORY / "manage.py")]
 PATIENCE = 60
+# One context for all clients, since reading the certificates takes longer than most requests.
+DIRECTLY = {"trust_env": False, "timeout": PATIENCE, "verify": httpx.create_ssl_context()}
 
 
 def wait_for(condition, seconds=PATIENCE):
@@ -92,7 +95,10 @@ class Server:
             socket.create_connection(("127.0.0.1", self.port)).close()
         except OSError:
             return False
-        return httpx.get(f"{self.url}/healthz", trust_env=False, timeout=PATIENCE).is_success
+        return httpx.get(f"{self.url}/healthz", **DIRECTLY).is_success
+
+    def has_open(self, path):
+        return str(path) in (file.path for file in psutil.Process(self.process.pid).open_files())
 
     def stop(self):
         for client in self.clients.values():
@@ -136,9 +142,8 @@ class Client:
         self.http = httpx.Client(
             base_url=url,
             headers=self.headers,
-            trust_env=False,
-            timeout=PATIENCE,
             limits=httpx.Limits(max_keepalive_connections=0),  # the server may be restarted
+            **DIRECTLY,
         )
         self.sockets = []
 
