@@ -23,7 +23,8 @@ def launch(playwright):
         if not (found or os.path.exists(playwright.chromium.executable_path)):
             install = [sys.executable, "-m", "playwright", "install", "chromium"]
             subprocess.run(install, capture_output=True, timeout=200, check=True)
-        return playwright.chromium.launch(executable_path=found, args=QUIET)
+        # Without a channel Playwright starts its headless shell, which shows no notifications.
+        return playwright.chromium.launch(executable_path=found, channel="chromium", args=QUIET)
     except (Error, subprocess.SubprocessError) as error:
         raise NoBrowser(
             "browser tests need Chromium, and none could be started or downloaded: "
