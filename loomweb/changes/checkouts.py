@@ -1,5 +1,6 @@
 """A chat's own clone of its project: making it, copying it, and telling what only it holds."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -35,8 +36,22 @@ def branch_of(git: ConfinedGit) -> str:
     return (git.answer("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
 
 
+def refuse_borrowing(project: ConfinedGit) -> None:
+    """Git would make a checkout without the files that it cannot read, and call that a success."""
+    alternates = project.text("rev-parse", "--git-path", "objects/info/alternates")
+    if os.path.lexists(project.folder / alternates):
+        try:
+            project.run("rev-list", "--objects", "--quiet", "--all")
+        except GitFailed as error:
+            raise GitFailed(
+                "the repository borrows objects from another, which the sandbox does not show. "
+                f"Run `git repack -a` in it, and then remove {alternates}"
+            ) from error
+
+
 def make(project: ConfinedGit, checkout: Path, branch: str) -> Start:
     """`checkout` is an empty folder."""
+    refuse_borrowing(project)
     if (commit := head_of(project)) is None:
         raise GitFailed("the repository has no commit yet")
     start = Start(commit, branch_of(project))

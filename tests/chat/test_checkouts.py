@@ -99,6 +99,22 @@ def test_a_project_that_cannot_be_cloned_says_why(server, root, is_repository, c
     assert not list(server.home.glob(f"web/checkouts/{project}/*"))
 
 
+@pytest.mark.parametrize("has_own_commit", [False, True])
+def test_a_clone_that_borrows_its_objects_is_told_how_to_get_a_checkout(
+    server, root, tmp_path, has_own_commit
+):
+    commit(root, {"a.txt": "one"})
+    git(root, "clone", "--quiet", "--shared", ".", str(clone := tmp_path / "borrower"))
+    if has_own_commit:
+        commit(clone, {"b.txt": "two"})
+    project = server.owner.register(clone)
+    status, said = refusal(server.owner, "POST", "/chats", project=project, checkout=True)
+    assert status == 422 and "borrows" in said and "git repack -a" in said
+    git(clone, "repack", "-a")
+    (clone / ".git/objects/info/alternates").unlink()
+    assert (server.owner.new_chat(project, checkout=True).root / "a.txt").read_text() == "one"
+
+
 def test_a_packages_checkout_holds_the_whole_repository(server, root, use):
     commit(root, {"web/a.txt": "lovage", "lib/b.txt": "sorrel"})
     chat = server.owner.new_chat(server.owner.register(root / "web"), checkout=True)
