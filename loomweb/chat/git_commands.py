@@ -12,6 +12,7 @@ from loomweb.chat.models import Chat
 from loomweb.chat.turns.slash import command
 from loomweb.chat.turns.turn import Turn
 from loomweb.chat.workplace import Workplace
+from loomweb.instructions.diffs import heading_lines
 from loomweb.sandbox.stopping import Stopped
 from loomweb.server.database import in_database
 from loomweb.trust.actions.remotes import PushStopped
@@ -35,6 +36,15 @@ def line_for(row: Row) -> str:
     return f"  {row.status:<8}  {row.path}{count}"
 
 
+def headed(row: Row) -> str:
+    """A note in place of a diff would otherwise seem to be about the file before it."""
+    if not row.diff.startswith("\\ "):
+        return row.diff
+    old = None if row.status == "added" else row.path
+    new = None if row.status == "deleted" else row.path
+    return "\n".join([*heading_lines(old, new), row.diff])
+
+
 def differences(chat: Chat, stopped: threading.Event) -> list[Event]:
     changed = Workplace(chat, stopped).changed()
     if not changed.files:
@@ -43,7 +53,7 @@ def differences(chat: Chat, stopped: threading.Event) -> list[Event]:
         line for heading, rows in changed.groups.items() for line in (heading, *map(line_for, rows))
     ]
     said: list[Event] = [Notice(text="\n".join([*lines, *changed.remarks]), kind="output")]
-    if diff := "".join(row.diff for rows in changed.groups.values() for row in rows):
+    if diff := "".join(headed(row) for rows in changed.groups.values() for row in rows):
         said.append(Notice(text=diff, kind="diff"))
     return said
 

@@ -22,13 +22,17 @@ def item_diff(before: Sequence[File], after: Sequence[File]) -> str:
     return "".join(file_diff(old.get(path), new.get(path)) for path in sorted(old | new))
 
 
+def heading_lines(old_path: str | None, new_path: str | None) -> list[str]:
+    return [
+        "--- /dev/null" if old_path is None else f"--- a/{made_visible(old_path)}",
+        "+++ /dev/null" if new_path is None else f"+++ b/{made_visible(new_path)}",
+    ]
+
+
 def file_diff(old: File | None, new: File | None) -> str:
     if old == new:
         return ""
-    lines = [
-        f"--- a/{made_visible(old.path)}" if old else "--- /dev/null",
-        f"+++ b/{made_visible(new.path)}" if new else "+++ /dev/null",
-    ]
+    lines = heading_lines(old.path if old else None, new.path if new else None)
     before, after = old.content if old else b"", new.content if new else b""
     if new and new.executable != bool(old and old.executable):
         lines.append(f"\\ {'Now' if new.executable else 'No longer'} executable")

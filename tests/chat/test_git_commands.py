@@ -52,6 +52,14 @@ def test_diff_shows_the_whole_chat_with_own_edits_first_and_a_large_folder_as_a_
     assert "+new" in diff and "-old\n+mine" in diff and ".venv" not in diff
 
 
+def test_diff_names_a_file_that_is_too_long_to_show(chat_in, use):
+    chat = chat_in()
+    use(chat, "bash", command="echo more >>a.txt; seq 100000 >big.txt")
+    assert said(chat, "/diff").endswith(
+        "+more\n--- /dev/null\n+++ b/big.txt\n\\ The diff is too long to show\n"
+    )
+
+
 def test_no_git_command_names_an_item_that_is_not_approved(chat_in, root):
     chat = chat_in()
     lay_out(chat.root, skill_files("hemlock", "poison"))
