@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Timer
@@ -13,7 +13,7 @@ from loomweb.base.programs import own_path
 from loomweb.base.text import storable
 from loomweb.sandbox import launching
 from loomweb.sandbox.mounts import mounts_of
-from loomweb.sandbox.stopping import run_child
+from loomweb.sandbox.stopping import Lifeline, run_child
 
 SECONDS = 600
 WORDS = 1500  # characters of git's own message that an error keeps
@@ -72,10 +72,18 @@ class ConfinedGit:
     def run(self, *arguments: str, input: bytes = b"") -> bytes:
         return self.run_program("git", *arguments, input=input)
 
-    def run_program(self, *words: str, input: bytes = b"") -> bytes:
+    def run_locking(self, *arguments: str, input: bytes = b"") -> bytes:
+        """For a git that takes locks. A stop ends it as Ctrl+C would, and so it removes them."""
+        with closing(Lifeline()) as lifeline:
+            return self.run_program("git", *arguments, input=input, lifeline=lifeline)
+
+    def run_program(
+        self, *words: str, input: bytes = b"", lifeline: Lifeline | None = None
+    ) -> bytes:
         seconds = self.seconds or SECONDS
+        command = self.command(*(lifeline.around(*words) if lifeline else words))
         try:
-            done = run_child(self.command(*words), input, seconds, self.variables())
+            done = run_child(command, input, seconds, self.variables(), lifeline=lifeline)
         except subprocess.TimeoutExpired as error:
             raise GitFailed(f"{words[0]} took over {seconds} seconds") from error
         if done.returncode:

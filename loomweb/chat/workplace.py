@@ -81,7 +81,7 @@ class Workplace:
     def failing_as(self, outcome: str) -> Iterator[None]:
         """Git's words reach the chat without any line that could name an unapproved item.
 
-        A stop ends the work with `Stopped`, except for a git that is writing.
+        A stop ends the work with `Stopped`, except for a merge that has begun.
         """
         require_checkout(self.chat)
         try:

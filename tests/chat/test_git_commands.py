@@ -90,6 +90,42 @@ def test_in_place_a_commit_leaves_out_what_others_have_changed(chat_in, use, roo
     assert git(root, "status", "--porcelain") == "M  b.txt"
 
 
+def test_in_place_a_file_that_became_a_folder_is_committed_and_back_again(chat_in, use, root):
+    chat = chat_in(checkout=False)
+    use(chat, "bash", command="rm b.txt; mkdir -p b.txt/deep; echo 1 >b.txt/deep/c")
+    lay_out(root, {"b.txt/mine": "staged"})
+    git(root, "add", "b.txt/mine")
+    assert "Committed 2 files" in said(chat, "/commit Folder")
+    assert files_in(root) == ["b.txt", "b.txt/deep/c"]
+    assert git(root, "status", "--porcelain") == "A  b.txt/mine"
+    git(root, "rm", "-qf", "b.txt/mine")
+    use(chat, "bash", command="rm -r b.txt; echo again >b.txt")
+    assert "Committed 2 files" in said(chat, "/commit File")
+    assert git(root, "status", "--porcelain") == ""
+
+
+def test_in_place_a_file_that_became_an_empty_folder_is_named(chat_in, use, root):
+    chat = chat_in(checkout=False)
+    use(chat, "bash", command="rm b.txt; mkdir b.txt; echo new >new.txt")
+    told = said(chat, "/commit Empty")
+    assert (
+        "Nothing was committed" in told and "an empty or ignored folder has replaced b.txt" in told
+    )
+    assert git(root, "diff", "--cached", "--name-only") == ""
+    (root / "b.txt").rmdir()
+    assert "Committed 2 files" in said(chat, "/commit Gone")
+
+
+@pytest.mark.parametrize("checkout", [True, False])
+def test_a_commit_that_fails_leaves_nothing_staged(chat_in, use, checkout):
+    chat = chat_in(checkout)
+    use(chat, "bash", command="echo new >new.txt")
+    branch = git(chat.root, "symbolic-ref", "HEAD")
+    (chat.root / f".git/{branch}.lock").touch()
+    assert "Nothing was committed" in said(chat, "/commit Locked")
+    assert git(chat.root, "status", "--porcelain") == "?? new.txt"
+
+
 def test_a_checkouts_configuration_runs_nothing_outside_the_sandbox(chat_in, use, root, tmp_path):
     chat, mark = chat_in(), tmp_path / "mark"
     settings = "".join(
@@ -261,15 +297,81 @@ def test_stop_ends_a_git_that_reads_and_nothing_is_changed(chat_in, use, server,
     assert "Committed 1 file" in said(chat, "/commit Next")
 
 
-def test_a_commit_that_git_is_writing_outlasts_a_stop_and_is_told(chat_in, use, server):
-    chat, waiting = chat_in(), "until [ -e .git/go ]; do sleep 0.05; done; cat"
-    slow = f"git config filter.x.clean '{waiting}'; echo 'new.txt filter=x' >.gitattributes"
-    use(chat, "bash", command=f"{slow}; echo new >new.txt")
-    chat.send("send", text="/commit Slow")
-    (adding,) = wait_for(lambda: gits_of(server, "add"))
+def test_a_command_whose_start_a_stop_overtakes_ends_as_stopped(chat_in, server):
+    chat = chat_in()
+    lay_out(chat.root, {"a.txt": "new\n"})
+    wish = f"Chat.objects.filter(id='{chat.id}').update(stopping=True)"
+    server.run("shell", "-c", f"from loomweb.chat.models import Chat; {wish}")
+    assert chat.turn("/commit Early")[-1]["reason"] == "stopped"
+    assert "Committed 1 file" in said(chat, "/commit Next")
+
+
+WAITING = "touch .git/waits; until [ -e .git/go ]; do sleep 0.05; done; cat"
+
+
+def stopped_in_a_filter(chat, command):
+    chat.send("send", text=command)
+    wait_for((chat.root / ".git/waits").exists)
     chat.send("stop")
-    assert not psutil.wait_procs([adding], timeout=1)[0]
+
+
+def commit_stopped_at(chat, slow):
+    lay_out(chat.root, {".git/info/attributes": f"{slow} filter=x"})
+    # Only the git that writes is held up.
+    git(
+        chat.root, "config", "filter.x.clean", f"if [ -e .git/index.lock ]; then {WAITING}; fi; cat"
+    )
+    stopped_in_a_filter(chat, "/commit Slow")
+
+
+@pytest.mark.parametrize("checkout", [True, False])
+@pytest.mark.parametrize(
+    "slow", ["new.txt", "a.txt"]
+)  # `git add` reads one, `git commit` the other
+def test_stop_ends_a_commit_that_git_is_writing_and_leaves_no_lock(chat_in, use, checkout, slow):
+    chat = chat_in(checkout)
+    use(chat, "bash", command="echo new >new.txt; echo longer >a.txt")
+    before = git(chat.root, "rev-parse", "HEAD"), git(chat.root, "ls-files", "--stage")
+    commit_stopped_at(chat, slow)
+    frames = chat.read_to("turn_end")
+    assert frames[-1]["reason"] == "stopped" and not of_type(frames, "notice")
+    assert not list((chat.root / ".git").rglob("*.lock"))
+    assert (git(chat.root, "rev-parse", "HEAD"), git(chat.root, "ls-files", "--stage")) == before
     (chat.root / ".git/go").touch()
-    assert "Committed 2 files" in text_of(chat.read_to("turn_end"), "notice")
-    assert files_in(chat.root) == [".gitattributes", "new.txt"]
-    assert not (chat.root / ".git/index.lock").exists()
+    assert "Committed 2 files" in said(chat, "/commit Next")
+
+
+def test_a_stopped_commit_leaves_staged_what_was_staged_and_no_more(chat_in, use):
+    chat = chat_in()
+    use(chat, "bash", command="echo longer >a.txt; echo 1 >b.txt; git add b.txt; echo 2 >>b.txt")
+    commit(chat.root / "inner", {"c.txt": "a repository of its own"})
+    before = git(chat.root, "ls-files", "--stage")
+    commit_stopped_at(chat, "a.txt")
+    assert chat.read_to("turn_end")[-1]["reason"] == "stopped"
+    assert git(chat.root, "ls-files", "--stage") == before
+
+
+@pytest.mark.parametrize("checkout", [True, False])
+def test_a_stopped_commit_still_tracks_what_a_file_or_folder_replaced(chat_in, use, root, checkout):
+    commit(root, {"lib/c.txt": "old\n"})
+    chat = chat_in(checkout)
+    swap = "rm -r b.txt lib; mkdir b.txt; echo 1 >b.txt/d; echo 2 >lib"
+    use(chat, "bash", command=f"echo longer >a.txt; {swap}")
+    before = git(chat.root, "ls-files", "--stage")
+    commit_stopped_at(chat, "a.txt")
+    assert chat.read_to("turn_end")[-1]["reason"] == "stopped"
+    assert git(chat.root, "ls-files", "--stage") == before
+    (chat.root / ".git/go").touch()
+    assert "Committed 5 files" in said(chat, "/commit Next")
+
+
+def test_a_merge_that_git_is_writing_outlasts_a_stop_and_is_told(chat_in, server, root):
+    chat = chat_in()
+    commit(root, {"c.txt": "theirs\n"})
+    lay_out(chat.root, {".git/info/attributes": "c.txt filter=x"})
+    git(chat.root, "config", "filter.x.smudge", WAITING)
+    stopped_in_a_filter(chat, "/update")
+    assert not psutil.wait_procs(gits_of(server, "merge"), timeout=1)[0]
+    (chat.root / ".git/go").touch()
+    assert "Brought in 1 commit" in text_of(chat.read_to("turn_end"), "notice")
+    assert git(chat.root, "status", "--porcelain") == ""

@@ -36,8 +36,7 @@ async def run(text: str, turn: Turn) -> tuple[Reason, list[Event]]:
     await turn.host.instructions()  # refuses an author who lost access while this was queued
     if known := COMMANDS.get(typed.name.lower()):
         said = await known.run(turn, typed.argument)
-        work = turn.watch.work
-        return ("stopped" if work and work.cancelled() else "done"), said
+        return ("stopped" if turn.watch.has_cut_work else "done"), said
     unknown = f'unknown command "{typed.name[:80]}" — try /help'
     why = why_not_loaded(skill_named_by(typed), turn) or unknown
     return "done", [Notice(text=why, kind="warning")]

@@ -27,6 +27,7 @@ class Watch:
         self.chat, self.runner = chat, runner
         self.ending: Reason | None = "stopped" if chat.stopping else None
         self.work: asyncio.Task[Reason] | None = None  # what an early end cancels
+        self.has_cut_work = False  # an early end cancelled some, or came before it began
         self.is_stale, self.is_answered = asyncio.Event(), asyncio.Event()
 
     def check_again(self) -> None:
@@ -66,6 +67,7 @@ class Watch:
 
     async def stoppable(self, work: Callable[[], Coroutine[Any, Any, Reason]]) -> Reason:
         if self.ending:
+            self.has_cut_work = True
             return self.ending
         self.work = asyncio.create_task(work())
         try:
@@ -73,6 +75,7 @@ class Watch:
         except asyncio.CancelledError:
             if self.ending is None:
                 raise
+            self.has_cut_work = True
             return self.ending
 
     async def telling_of_a_stop(self, work: Coroutine[Any, Any, T], stopped: threading.Event) -> T:
