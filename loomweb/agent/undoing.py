@@ -1,7 +1,8 @@
 """/undo and /redo: which turn they mean, and what they say of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from loomweb.agent.changes import (
     ChangingTurn,
@@ -20,6 +21,7 @@ from loomweb.changes.recording import publish
 from loomweb.changes.records import Edit, Record, places_above
 from loomweb.changes.snapshots import Snapshots
 from loomweb.changes.undo import Outcome, Restorer
+from loomweb.sandbox.stopping import stoppable, to_the_end
 from loomweb.sandbox.workspace import Workspace
 
 SHORT_NAME = 8  # characters of a turn's name, as its card sends them
@@ -32,6 +34,14 @@ def named(typed: str, turns: list[ChangingTurn]) -> ChangingTurn:
     if len(typed) < SHORT_NAME or not found:
         raise BadInput(f"No turn of this chat is named {typed[:80]!r}. Use the button on its card.")
     return found[-1]
+
+
+@contextmanager
+def alone_with(snapshots: Snapshots, workspace: Workspace) -> Iterator[Callable[[str], bytes]]:
+    """A stop ends the wait for other chats with `Stopped`. Later, the restorer heeds it."""
+    reader = snapshots.git.reader()
+    with stoppable(workspace.stopped), snapshots.locked(), to_the_end(), reader as read:
+        yield read
 
 
 def undo(
@@ -49,7 +59,7 @@ def undo(
     if (turn := named(typed, turns) if typed else waiting[-1]).state == "undone" and not again:
         return [Notice(text="That turn is undone already.")]
     under_way = snapshots.folder / f"undoing-{turn.name}"
-    with snapshots.locked(), snapshots.git.reader() as read:
+    with alone_with(snapshots, workspace) as read:
         try:
             [record] = snapshots.load([turn.name])
         except Gone:
@@ -97,7 +107,7 @@ def redo(
     turn = named(typed, turns) if typed else max(undone, key=lambda turn: turn.touched)
     if not turn.saved:
         return [Notice(text="That turn has nothing to bring back.")]
-    with snapshots.locked(), snapshots.git.reader() as read:
+    with alone_with(snapshots, workspace) as read:
         restorer = Restorer(workspace, read, is_approver, fills_gaps=True)
         for record in reversed(snapshots.load(turn.saved)):
             restorer.take_back(record)

@@ -25,6 +25,7 @@ from loomweb.chat.turns.slash import why_not_loaded as why_not_loaded
 from loomweb.chat.turns.turn import Turn
 from loomweb.instructions.notices import context_line, warnings_for
 from loomweb.providers.protocol import Abilities, ModelError
+from loomweb.sandbox.stopping import Stopped
 from loomweb.sandbox.workspace import ToolError, Workspace
 from loomweb.server.database import in_database
 from loomweb.trust.access import role_of
@@ -118,8 +119,6 @@ async def take_back(
     is_approver = await in_database(role_of, turn.chat.author, turn.chat.project) == Role.APPROVER
     events = await in_database(snapshots.turn_events, turn.chat)
     workspace = Workspace(turn.host.reach, turn.host.narrowed, room=0)
-    if turn.watch.ending:
-        return [Notice(text=f"Stopped before anything was {done}.")]
 
     async def act() -> list[Event]:
         async with turn.host.command_running():  # what comes back may be a command's writing
@@ -127,6 +126,8 @@ async def take_back(
 
     try:  # after a stop too, the log must say what was done by then
         return await turn.watch.telling_of_a_stop(act(), workspace.stopped)
+    except Stopped:
+        return [Notice(text=f"Stopped before anything was {done}.")]
     except (ToolError, OSError) as error:
         raise BadInput(f"It could not be {done}: {error}.") from error
 

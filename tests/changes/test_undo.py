@@ -1,6 +1,4 @@
-import fcntl
-import time
-
+import pytest
 from filelock import FileLock
 
 from tests.support.local_chat import tree
@@ -84,25 +82,17 @@ def test_undo_and_redo_reach_past_a_clear(open_chat, use, model, root):
     assert "brought back file changes" in model.latest.everything
 
 
-def is_held(lock):
-    with lock.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
-def test_stop_reaches_an_undo_that_is_under_way(server, open_chat, use, root):
+@pytest.mark.parametrize("lock", ["snapshot-index.busy", "use.lock"])
+def test_stop_ends_an_undo_that_waits_for_others(server, open_chat, use, root, lock):
     use(chat := open_chat(), "write_file", path="a", content="x")
     snapshots = server.home / f"web/snapshots/{chat.project}"
-    with FileLock(snapshots / "snapshot-index.busy"):
+    with FileLock(snapshots / lock):
         chat.send("send", text="/undo")
-        wait_for(lambda: is_held(snapshots / "use.lock"))
+        wait_for(lambda: server.has_open(snapshots / "use.lock"))
         chat.send("stop")
-        time.sleep(1)  # nothing outside the server shows that the turn has heard
-    frames = chat.read_to("turn_end")
-    assert frames[-1]["reason"] == "stopped" and "Stopped with 1" in text_of(frames, "notice")
+        frames = chat.read_to("turn_end")
+    assert frames[-1]["reason"] == "stopped"
+    assert text_of(frames, "notice") == "Stopped before anything was undone."
     assert (root / "a").exists()
     chat.turn("/undo")
     assert not (root / "a").exists()
