@@ -1,5 +1,6 @@
 """The files that each turn changed, and whether those changes stand."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,11 +16,13 @@ from loomweb.changes.records import EXECUTABLE, Edit, Record, combined, record_f
 from loomweb.changes.snapshots import Snapshots
 from loomweb.instructions.items import File
 from loomweb.sandbox.reach import Reach
+from loomweb.sandbox.stopping import Stopped
 from loomweb.sandbox.workspace import ToolError, Workspace
 
 LISTED_FILES = 100
 NAMED = 10  # paths in one sentence
 DIFF_CHARACTERS = 200_000  # for the whole turn
+BYTES_AFTER_A_STOP = 256 * 1024
 
 
 @dataclass
@@ -118,8 +121,12 @@ def summed_up(record: Record, snapshots: Snapshots, workspace: Workspace) -> Cha
     ]
     files, room = [], DIFF_CHARACTERS
     with snapshots.git.reader() as read:
+        read = rationed(read, workspace.stopped)
         for edit in named[:LISTED_FILES]:
-            diff = diff_of(edit, read)
+            try:
+                diff = diff_of(edit, read)
+            except Stopped:
+                diff = "\\ The turn was stopped before this was compared: /diff shows it\n"
             diff = diff if len(diff) <= room else "\\ The diff is too long to show\n"
             room -= len(diff)
             status: Literal["added", "modified", "deleted"]
@@ -131,6 +138,20 @@ def summed_up(record: Record, snapshots: Snapshots, workspace: Workspace) -> Cha
         remarks.append(f"Git went from {old} to {new}, which undo does not take back.")
     more, name = len(edits) - len(files), snapshots.save(record)
     return Changes(files=tuple(files), more=more, edits=name, remarks=tuple(remarks))
+
+
+def rationed(read: Callable[[str], bytes], stopped: threading.Event) -> Callable[[str], bytes]:
+    """After a stop it gives only as much as is compared in a moment, and then raises `Stopped`."""
+    spare = BYTES_AFTER_A_STOP
+
+    def read_or_stop(state: str) -> bytes:
+        nonlocal spare
+        content = read(state) if spare >= 0 else b""
+        if stopped.is_set() and (spare := spare - len(content)) < 0:
+            raise Stopped
+        return content
+
+    return read_or_stop
 
 
 def worth_naming(edits: list[Edit]) -> list[Edit]:

@@ -17,7 +17,7 @@ from loomweb.chat.delivery.bus import bus, chat_topic
 from loomweb.chat.delivery.news import Appended, News
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
-from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns import course, presence, snapshots, transitions
 from loomweb.chat.turns.jobs.keeping import keeper
 from loomweb.chat.turns.mcp import keeping as mcp
 from loomweb.chat.turns.turn import Turn
@@ -71,6 +71,8 @@ async def run_once(
         finally:
             why = "`loomweb run` exited"
             await asyncio.gather(keeper.close(why), mcp.close_all(why))
+    if course.leaves_pruning(turn):
+        await snapshots.keep_within_budget(chat.project_id)
     if schema is not None and (accepted := accepted_call(turn)):
         result = result_in(accepted.arguments, schema)
         print(json.dumps({"type": "result", "result": result} if as_json else result))

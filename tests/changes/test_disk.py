@@ -3,9 +3,11 @@ import shutil
 import subprocess
 
 from loomweb.changes import pruning
+from loomweb.changes.snapshots import holding
 from tests.support.git import commit
 from tests.support.local_chat import tree
-from tests.support.server import REPOSITORY, text_of
+from tests.support.model_server import calling
+from tests.support.server import REPOSITORY, of_type, text_of, wait_for
 
 
 def snapshots_of(server, project):
@@ -36,6 +38,23 @@ def test_the_oldest_turns_go_when_the_budget_is_passed(start_server, use, root):
     said = [text_of(chat.turn("/undo"), "notice") for _ in range(6)]
     assert "Restored: noise" in said[0] and "snapshots are gone" in said[4]
     assert "nothing to undo" in said[5]
+
+
+def test_after_a_stop_pruning_waits_for_the_queued_messages(start_server, model, root):
+    server = start_server(LOOMWEB_SNAPSHOTS_MIB="1")
+    chat = server.owner.new_chat(server.owner.register(root))
+    model.script(calling("bash", command="head -c 2M /dev/urandom >noise; touch made; sleep 600"))
+    chat.send("send", text="go")
+    chat.send("permission", call=chat.read_to("permission_request")[-1]["call"], answer="once")
+    wait_for((root / "made").exists)
+    kept = snapshots_of(server, chat.project)
+    with holding(kept):  # as during another chat's snapshot, so pruning has to wait
+        chat.send("send", text="/help")
+        chat.send("stop")
+        assert chat.read_to("turn_end")[-1]["reason"] == "stopped"
+        wait_for(lambda: server.has_open(kept / "use.lock"))
+        assert len(of_type(server.owner.events(chat.id), "turn_end")) == 2
+    wait_for(lambda: pruning.bytes_used(kept) <= 1 << 20)
 
 
 def test_pruning_spares_what_a_running_command_needs(chat_in, root):

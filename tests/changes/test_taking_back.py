@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from loomweb.agent.changes import paths_edited
+from loomweb.agent.changes import changes_in, paths_edited
 from loomweb.base.errors import BadInput
 from loomweb.changes import undo, unkept
 from loomweb.changes.snapshots import Snapshots
@@ -212,6 +212,19 @@ def test_a_stopped_undo_says_so_and_goes_on_later(chat_in, root, monkeypatch):
     assert len(tree(root)) == 3
     chat.undo()
     assert not tree(root) and "5 files" in chat.redo()
+
+
+def test_a_stopped_turn_lists_every_file_but_compares_only_the_first(chat_in, root):
+    chat = chat_in()
+    chat.shell("echo small >a; seq 100000 >b; echo small >c")
+    (workspace := chat.workspace()).stopped.set()
+    (card,) = changes_in(chat.results, workspace)
+    assert [(file.path, "was stopped" in file.diff) for file in card.files] == [
+        *(("a", False), ("b", True), ("c", True))
+    ]
+    chat.events.append(card)
+    chat.undo()
+    assert not tree(root)
 
 
 def test_redo_brings_back_what_an_undo_removed_before_a_crash(chat_in, root, monkeypatch):

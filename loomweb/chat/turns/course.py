@@ -49,9 +49,9 @@ async def run(turn: Turn) -> Reason:
         checking = asyncio.create_task(turn.watch.keep_checking())
         try:
             outcome = await outcome_of(turn)
+            await end(turn, outcome)
         finally:
             checking.cancel()
-    await end(turn, outcome)
     return outcome.reason
 
 
@@ -87,11 +87,22 @@ async def end(turn: Turn, outcome: Outcome) -> None:
         last.append(Notice(text=INTERRUPTED, kind="warning"))
     if any(getattr(event, "edits", "") for event in events):
         workspace = Workspace(host.reach, host.narrowed, room=0)
-        last += await asyncio.to_thread(changes_in, events, workspace)
+        comparing = asyncio.to_thread(changes_in, events, workspace)
+        last += await turn.watch.telling_of_a_stop(comparing, workspace.stopped)
         await find_new_notes(turn.chat, events, workspace)
-    if any(isinstance(event, ToolCall) and event.name in SNAPSHOT_TOOLS for event in events):
+    if took_snapshots(turn) and not leaves_pruning(turn):
         await snapshots.keep_within_budget(turn.chat.project_id)
     if turn.chat.checkout:  # a file tool or a slash command may have changed its sources
         await in_database(CheckoutWatch(str(turn.chat.id)).look)
     host.live.supersede()
     await in_database(transitions.end, turn.chat, runner, last, outcome.reason)
+
+
+def took_snapshots(turn: Turn) -> bool:
+    events = this_turn(turn.host.events)
+    return any(isinstance(event, ToolCall) and event.name in SNAPSHOT_TOOLS for event in events)
+
+
+def leaves_pruning(turn: Turn) -> bool:
+    """Pruning can take long, so after a stop it is left to whoever ran the turn."""
+    return turn.watch.ending == "stopped" and took_snapshots(turn)

@@ -13,7 +13,7 @@ from django.db import Error
 from loomweb.base.errors import NotFound
 from loomweb.chat.delivery.bus import bus, chat_topic
 from loomweb.chat.delivery.news import Failure
-from loomweb.chat.turns import course, presence, transitions
+from loomweb.chat.turns import course, presence, snapshots, transitions
 from loomweb.chat.turns.jobs import records
 from loomweb.chat.turns.jobs.keeping import keeper
 from loomweb.chat.turns.mcp import keeping as mcp
@@ -53,6 +53,7 @@ class Runner:
     async def drain(self, chat_id: UUID, token: str) -> None:
         """Runs the chat's turns until its queue is empty. If it has a runner, that one will."""
         self.tokens.add(token)
+        unpruned: int | None = None  # the project, which must not hold up a queued message
         try:
             while not self.closing and (
                 opening := await in_database(transitions.begin, chat_id, token)
@@ -64,6 +65,10 @@ class Runner:
                     await course.run(turn)
                 finally:
                     self.turns.discard(turn)
+                if course.leaves_pruning(turn):
+                    unpruned = turn.chat.project_id
+            if unpruned is not None:
+                await snapshots.keep_within_budget(unpruned)
         except (TurnLost, NotFound):
             pass
         except (Error, OSError) as error:  # a later sweep closes the turn
