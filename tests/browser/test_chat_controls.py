@@ -2,8 +2,10 @@
 
 import re
 import threading
+from contextlib import contextmanager
 
 import pytest
+from filelock import FileLock
 from playwright.sync_api import expect
 
 from tests.browser.steps import (
@@ -20,6 +22,7 @@ from tests.browser.steps import (
 )
 from tests.support.files import skill_files
 from tests.support.model_server import Reply, calling
+from tests.support.server import wait_for
 
 
 def messages_in(server, chat):
@@ -208,6 +211,41 @@ def test_a_double_press_removes_one_queued_message_and_stops_one_turn(page, visi
     press(page, "Allow once")
     expect(page.locator(".outcome")).to_have_text("done")
     pause.set()
+
+
+@contextmanager
+def command_that_is_slow_to_stop(page, chat, model, server):
+    """Its second snapshot waits for the end of the block."""
+    model.script(calling("bash", command="touch made; echo begun; sleep 600"))
+    say(page, "go")
+    press(page, "Allow once")
+    wait_for((chat.root / "made").exists)
+    with FileLock(server.data / f"snapshots/{chat.project}/snapshot-index.busy"):
+        yield
+
+
+def test_a_stop_that_must_wait_says_why(page, visit_chat, model, server):
+    with command_that_is_slow_to_stop(page, visit_chat(), model, server):
+        press(page, "Stop")
+        expect(page.get_by_text("saving what has changed")).to_be_visible()
+    expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
+    expect(page.get_by_text("saving what has changed")).to_be_hidden()
+
+
+def test_a_stop_that_must_wait_is_shown_in_every_tab_and_after_a_reload(
+    page, visit_chat, model, server
+):
+    chat = visit_chat()
+    tabs = page, second_tab(page)
+    with command_that_is_slow_to_stop(page, chat, model, server):
+        press(page, "Stop")
+        page.reload()
+        for tab in tabs:
+            expect(tab.get_by_text("saving what has changed")).to_be_visible()
+            expect(tab.get_by_text("Working…")).to_be_hidden()
+        say(page, "/help")
+    for tab in tabs:
+        expect(tab.get_by_text("saving what has changed")).to_be_hidden()
 
 
 def test_a_phone_shows_the_whole_of_each_suggested_path(owner_page, open_chat):

@@ -49,6 +49,7 @@ class ChatDetail(ChatLine):
     added_dirs: list[str]
     grants: list[str]
     asking: str
+    stopping: bool  # a stop has been asked for, and the turn has not ended yet
     queue: list[Queued]
     others_running: list[str]
     last_seq: int
@@ -108,6 +109,7 @@ def detail_of(chat: Chat, is_author: bool = True) -> ChatDetail:
     return ChatDetail(
         **line_of(chat).model_dump(),
         **{name: getattr(chat, name) for name in plain},
+        stopping=chat.stopping,
         grants=grants_shown(chat),
         mcp_off=chat.mcp_off,
         root=str(chat.root),

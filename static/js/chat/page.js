@@ -17,7 +17,7 @@ import { announce, chat, fork, isGone, showError, update, waitingRequest, watch 
 import { addDelta, addEvent, expectARecap, seen } from "./transcript.js";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-let permission;
+let permission, slowStop;
 
 function showUsage({ tokens = 0, context }) {
   byId("meter").value = tokens && tokens / context;
@@ -90,8 +90,20 @@ function sendNow(frame) {
 }
 
 function showActivity() {
-  byId("stop").hidden = chat.state.state === "idle" || isGone();
-  byId("working").classList.toggle("on", chat.state.state === "running" && !isGone());
+  const isOpen = chat.state.state !== "idle" && !isGone();
+  // Most stops take a moment. One that must first record many changes says so.
+  if (isOpen && chat.state.stopping) slowStop ??= setTimeout(showSlowStop, 700);
+  else {
+    slowStop = clearTimeout(slowStop);
+    byId("stopping").hidden = true;
+  }
+  byId("stop").hidden = !isOpen;
+  byId("working").classList.toggle("on", isOpen && chat.state.state === "running" && byId("stopping").hidden);
+}
+
+function showSlowStop() {
+  byId("stopping").hidden = false;
+  showActivity();
 }
 
 /** In any other field, and in whatever is open, Esc has a meaning of its own. */
