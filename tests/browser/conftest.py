@@ -10,6 +10,11 @@ DESK = {"width": 1280, "height": 800}
 expect.set_options(timeout=20_000)
 
 
+def pytest_itemcollected(item):
+    if item.path.name != "test_stories.py":
+        item.add_marker(pytest.mark.long)
+
+
 # Not for the whole run: Playwright keeps an event loop running, which async tests cannot share.
 @pytest.fixture(scope="module")
 def browser():

@@ -21,6 +21,7 @@ def test_bad_input_is_named(server, route, body, words):
     assert answer.status_code == 422 and words in answer.json()["detail"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("with_ids", [True, False])
 def test_schemathesis_gets_no_500(start_server, root, tmp_path, with_ids):
     # A team server, so that a generated path can name nothing outside this test's folder.

@@ -10,6 +10,7 @@ from tests.support.files import lay_out, skill_files
 from tests.support.server import REPOSITORY, Client, wait_for
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("into", ["sqlite", "postgresql"])
 def test_a_backup_of_a_busy_server_restores_whole(
     start_server, new_server, model, root, tmp_path, request, into
@@ -75,6 +76,7 @@ def kill_when(condition, server, *arguments):
             process.kill()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_a_killed_restore_or_backup_leaves_nothing_in_the_way(
     new_server, tmp_path, request, database

@@ -72,6 +72,7 @@ def nginx_command(folder, port, upstream):
     return [nginx, "-p", folder, "-e", "errors", "-c", "nginx.conf"]
 
 
+@pytest.mark.long
 def test_the_team_set_up_works_behind_nginx(
     new_server, postgresql, redis, background, root, tmp_path
 ):

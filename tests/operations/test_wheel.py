@@ -11,6 +11,7 @@ def files_in(folder):
     return {path for path in folder.rglob("*") if "__pycache__" not in path.parts}
 
 
+@pytest.mark.long
 @pytest.mark.timeout(900)
 def test_the_wheel_runs_the_main_job_from_any_directory(tmp_path, model, monkeypatch):
     def run(*command):

@@ -32,6 +32,7 @@ def first_words(chat):
     return text_of(frames + chat.read_to("turn_end"), "assistant_message")
 
 
+@pytest.mark.long
 def test_the_embedded_model_answers_needs_a_key_restarts_and_ends_with_the_server(
     start_server, weights, root
 ):

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import services
 from tests.support.pages import PASSWORD, Visitor
 
@@ -5,6 +7,7 @@ PAGES = "/", "/projects", "/account", "/sign-in", "/admin/", "/no-such-page"
 API = "/api/chats", "/api/docs", "/api/openapi.json"
 
 
+@pytest.mark.long
 def test_pages_and_the_api_name_an_outage_and_work_after_it(new_server, postgresql):
     def says_so(response, kind):
         assert response.status_code == 503 and kind in response.headers["Content-Type"]

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -161,6 +162,7 @@ def machine_for(server, model, folder, seen):
     return Machine
 
 
+@pytest.mark.long
 def test_the_model_is_sent_exactly_what_the_rules_allow(start_server, model, tmp_path, sandboxed):
     server, seen = start_server(), set()
     server.add_user("teammate")

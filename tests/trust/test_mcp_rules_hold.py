@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -107,6 +108,7 @@ def machine_for(server, model, folder, heard):
     return Machine
 
 
+@pytest.mark.long
 def test_only_what_is_approved_runs_and_speaks(start_server, model, tmp_path, sandboxed):
     heard, options = set(), settings(max_examples=4, stateful_step_count=12)
     run_state_machine_as_test(machine_for(start_server(), model, tmp_path, heard), settings=options)

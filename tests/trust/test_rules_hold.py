@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -302,6 +303,7 @@ def machine_for(server, model, folder):
     return Machine
 
 
+@pytest.mark.long
 def test_the_model_is_sent_exactly_what_the_rules_allow(
     server, teammate, model, tmp_path, sandboxed
 ):

@@ -10,6 +10,8 @@ from tests.support import services
 from tests.support.model_server import Reply, calling
 from tests.support.server import Client, of_type, text_of, wait_for
 
+pytestmark = pytest.mark.long
+
 # Longer than a worker waits for a connection.
 OUTAGE_SECONDS = int(os.environ.get("LOOMWEB_TEST_OUTAGE", 8))
 

@@ -114,6 +114,7 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_damages_nothing(
     server.run("doctor")
 
 
+@pytest.mark.long
 @pytest.mark.timeout(240 + 30 * KILLS)
 def test_random_kills_lose_nothing_that_a_client_saw(new_server, model, tmp_path, sandboxed):
     counts = survive_kills(new_server(), model, tmp_path, KILLS, seed=7)
