@@ -19,6 +19,7 @@ GROUPS = [
     "undo",
     "library",
     "bystander",
+    "stopping",
 ]
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -23,6 +23,7 @@ from tests.support.server import Server
 
 Work = Callable[[], object]
 ONE_CORE, BOTH_CORES = 3, 10  # the targets
+FEWEST_TURNS = 6  # short work is done again until so many have overlapped it
 
 
 class Neighbour:
@@ -185,14 +186,15 @@ def measure(rig: Rig) -> Iterator[Figure]:
             ("a chat file that takes 3 s to write", neighbour.slow_file, ONE_CORE),
             ("an edit among 2,000 skills, ten pages", neighbour.edited_skill, ONE_CORE),
         ]:
-            work = prepare()
             socket = server.owner.join(
                 server.owner.api("POST", f"/chats/{chat}/fork", text="")["id"]
             )
-            idle = mean([turn(socket) for _ in range(25)][5:])
-            heavy = ThreadPoolExecutor(1).submit(seconds_for, work)
-            times = [turn(socket)]
-            while not heavy.done():
+            idle, times = mean([turn(socket) for _ in range(25)][5:]), list[float]()
+            while len(times) < FEWEST_TURNS:
+                heavy = ThreadPoolExecutor(1).submit(seconds_for, prepare())
                 times.append(turn(socket))
-            about = f"{name} ({heavy.result():.1f} s; the slowest turn {max(times):,.0f} ms)"
+                while not heavy.done():
+                    times.append(turn(socket))
+                seconds = heavy.result()
+            about = f"{name} ({seconds:.1f} s; the slowest turn {max(times):,.0f} ms)"
             yield Figure(f"a bystander's turn during {about}", mean(times), idle, "ms", most)
