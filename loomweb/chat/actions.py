@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,9 @@ from loomweb.chat import bundles, checkouts, limits, model_choice, queries
 from loomweb.chat.access import chat_for
 from loomweb.chat.delivery.bus import bus, chat_topic, user_topic
 from loomweb.chat.delivery.news import Changed
-from loomweb.chat.eventlog import archive, log
+from loomweb.chat.eventlog import archive, bulk, log
 from loomweb.chat.logged import Logged
-from loomweb.chat.models import Chat, Checkout, Entry, Mode, QueuedMessage, TurnState
+from loomweb.chat.models import Chat, Checkout, Mode, QueuedMessage, TurnState
 from loomweb.chat.turns import attached, dispatch, permission, snapshots, states, transitions
 from loomweb.chat.turns.jobs import keeping, records
 from loomweb.chat.turns.mcp import runs
@@ -50,15 +50,15 @@ def create_chat(user: User, project_id: int, checkout: bool = False) -> Chat:
     chat = Chat(project=project_for(user, project_id, Role.MEMBER), author=user)
     refuse_library(chat.project, "chat in it")
     discover(chat.project)
-    with saving(chat, checkouts.new_checkout(chat) if checkout else nullcontext()):
+    with checkouts.new_checkout(chat) if checkout else nullcontext() as made, saving(chat, made):
         chat.save(force_insert=True)
     return chat
 
 
 @contextmanager
-def saving(chat: Chat, making: AbstractContextManager[Checkout | None]) -> Iterator[None]:
+def saving(chat: Chat, checkout: Checkout | None) -> Iterator[None]:
     """The transaction that saves a new chat. Its checkout is slow to make, so that comes first."""
-    with making as checkout, writing_transaction():
+    with writing_transaction():
         if checkout:
             checkout.save()
             chat.checkout = checkout
@@ -148,14 +148,15 @@ def delete_chat(user: User, chat_id: UUID, discard: bool = False) -> None:
         raise Conflict(f"The checkout of {checkout.branch} has work that is nowhere else: {work}.")
     keeping.end_jobs_of(chat_id, records.CHAT_DELETED)
     runs.end_all_of(chat_id, records.CHAT_DELETED)
-    with checkouts.unsettled(checkout) if checkout else nullcontext(), transaction.atomic():
-        chat.delete()
+    with checkouts.unsettled(checkout) if checkout else nullcontext(), writing_transaction():
+        bulk.hide(chat_id)
         if checkout:
             checkout.delete()
             forget_checkout(str(chat_id))
         bus.publish_on_commit(chat_topic(chat_id), Changed("access"))
         bus.publish_on_commit(user_topic(user.pk), Changed("activity"))
     archive.remove(chat_id)
+    bulk.purge(chat_id)
     remove_scratch(scratch_of(chat_id))
     remove_scratch(attached.store_of(chat_id).folder)
     snapshots.free_unused(chat.project_id)
@@ -267,7 +268,7 @@ def fork(
     copy = Chat(
         project=source.project,
         author=user,
-        title=fork_title(source) if source.title and through else "",
+        last_seq=through,
         model=source.model,
         effort=source.effort,
         read_only=source.read_only,
@@ -280,15 +281,17 @@ def fork(
     paths = bundles.paths_of_log(with_files)
     is_running = source.state == TurnState.RUNNING and through == source.last_seq
     ending = ending_for(log.open_turn(chat_id, through), is_running)
-    with saving(copy, making):
-        copy.last_seq = through
-        copy.save(force_insert=True)
-        log.copy(chat_id, through, copy.id)
-        close_log(copy, ending)
-        transaction.on_commit(lambda: snapshots.hand_on(source, copy, with_files))
-        attached.hand_on(chat_id, copy.id, paths, attachments)
-        if text or attachments:
-            send(user, copy.id, text, attachments=attachments)
+    with making as checkout, bulk.hidden_until_revealed(copy):
+        bulk.copy(chat_id, through, copy.id)
+        with saving(copy, checkout):
+            chat_for(user, chat_id, write=True)  # if it was deleted meanwhile, events are missing
+            copy.title = fork_title(source) if source.title and through else ""
+            bulk.reveal(copy)
+            close_log(copy, ending)
+            transaction.on_commit(lambda: snapshots.hand_on(source, copy, with_files))
+            attached.hand_on(chat_id, copy.id, paths, attachments)
+            if text or attachments:
+                send(user, copy.id, text, attachments=attachments)
     return copy
 
 
@@ -309,13 +312,14 @@ def import_chat(user: User, project_id: int, title: str, events: list[Logged]) -
     return chat
 
 
-@transaction.atomic
 def save_with_log(chat: Chat, events: list[Logged]) -> None:
     """A turn that the events leave open is closed."""
-    chat.last_seq = len(events)
-    chat.save(force_insert=True)
-    Entry.objects.bulk_create(log.entry_of(chat.id, logged) for logged in events)
-    close_log(chat, ending_for(events))
+    chat.last_seq, ending = len(events), ending_for(events)
+    with bulk.hidden_until_revealed(chat):
+        bulk.insert(chat.id, events)
+        with writing_transaction():
+            bulk.reveal(chat)
+            close_log(chat, ending)
 
 
 def ending_for(events: list[Logged], is_running: bool = False) -> list[Event]:

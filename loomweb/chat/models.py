@@ -43,6 +43,11 @@ class Checkout(models.Model):
         return self.top / self.package
 
 
+class WholeChats(models.Manager["Chat"]):
+    def get_queryset(self) -> models.QuerySet["Chat"]:
+        return super().get_queryset().filter(purge_after=None)
+
+
 class Chat(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="chats")
@@ -76,6 +81,11 @@ class Chat(models.Model):
     asking = models.TextField(blank=True)  # the tool call that waits for an answer
     stopping = models.BooleanField(default=False)
     draft = models.TextField(blank=True)  # the reply so far, kept in case of a crash
+    # Set while its log is being filled or removed, which hides the chat: see eventlog/bulk.py.
+    purge_after = models.DateTimeField(null=True, blank=True)
+
+    objects = WholeChats()
+    with_hidden = models.Manager["Chat"]()
 
     class Meta:
         indexes = [models.Index(fields=["author", "-updated"])]

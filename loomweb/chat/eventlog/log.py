@@ -122,16 +122,16 @@ def naming_files(chat_id: UUID, through: int) -> list[Logged]:
     return [Logged(*row) for row in entries.values_list("seq", "type", "frame")]
 
 
-def copy(source: UUID, through: int, target: UUID) -> None:
+def copy(source: UUID, through: int, target: UUID, after: int = 0) -> None:
     """Inside the database, since other writers wait meanwhile."""
     table, columns = Entry._meta.db_table, "seq, type, frame, carried, terms"
     sql = f"""INSERT INTO {table} (chat_id, "key", {columns})
-        SELECT %s, '', {columns} FROM {table} WHERE chat_id = %s AND seq <= %s"""
+        SELECT %s, '', {columns} FROM {table} WHERE chat_id = %s AND seq > %s AND seq <= %s"""
     target_key, source_key = (
         Chat._meta.pk.get_db_prep_value(id, connection) for id in (target, source)
     )
     with connection.cursor() as cursor:
-        cursor.execute(sql, [target_key, source_key, through])
+        cursor.execute(sql, [target_key, source_key, after, through])
 
 
 def latest(chat_id: UUID, type: str) -> Logged | None:

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import Error
 
+from loomweb.chat.eventlog import bulk
 from loomweb.chat.models import Chat
 from loomweb.chat.turns import attached
 from loomweb.sandbox.removing import remove_scratch
@@ -58,6 +59,7 @@ async def keep_clearing() -> None:
             for folder in await in_database(leftovers):
                 await asyncio.to_thread(remove_scratch, folder)
             await in_database(attached.clear_unsent)
+            await in_database(bulk.purge_abandoned)
         except (Error, OSError):
-            logger.exception("the folders of deleted chats could not be removed")
+            logger.exception("what deleted chats left could not be removed")
         await asyncio.sleep(CLEARING_SECONDS)
