@@ -8,50 +8,76 @@ from typing import TypeVar
 from django.db.models import QuerySet
 
 from loomweb.audit import chain
-from loomweb.audit.keys import current_key
+from loomweb.audit.keys import Key, current_key
 from loomweb.audit.models import Content, Version
 from loomweb.base.text import storable
 from loomweb.instructions.content import content_from, content_of_files
 from loomweb.instructions.items import File, Item
-from loomweb.server.prepared import prepared
+from loomweb.server.database import giving_way
+from loomweb.server.prepared import insert, prepared
 
 KEYS_IN_A_QUERY = 20_000  # SQLite takes 32,766 parameters
-Key = TypeVar("Key")
+BATCH_FILES, BATCH_BYTES = 1000, 1024 * 1024
+T = TypeVar("T")
 
 
 def keep(item: Item) -> None:
-    known = Version.objects.filter(digest=item.digest)
-    if known.exists():
-        return
-    key = current_key()
-    hashed = [(file, hashlib.sha256(file.content).hexdigest()) for file in item.files]
-    contents = {sha256: file.content for file, sha256 in hashed}
-    with chain.appending():
-        if known.exists():  # another writer was first
-            return
-        stored = set(Content.objects.filter(pk__in=contents).values_list("pk", flat=True))
-        Content.objects.bulk_create(
-            Content(sha256, data) for sha256, data in contents.items() if sha256 not in stored
-        )
-        version = Version(
-            id=count() + 1,
-            digest=item.digest,
-            path=storable(item.path),
-            manifest=json.dumps([[file.path, file.executable, sha256] for file, sha256 in hashed]),
-            key_id=key.id,
-        )
-        version.seal = chain.version_seal(key, version)
-        version.save(force_insert=True)
+    keep_all([item])
 
 
 def keep_all(items: Sequence[Item]) -> None:
     """With one query, if all are kept already."""
-    if items:
-        versions = Version.objects.filter(digest__in=[item.digest for item in items])
-        known = set(versions.values_list("digest", flat=True))
-        for item in items:
-            if item.digest not in known:
-                keep(item)
+    if not (new := not_kept(items)):
+        return
+    key = current_key()
+    with chain.appending():
+        if new := not_kept(new):  # another writer may have been first
+            store([file for item in new for file in item.files])
+            insert([version_of(item, id, key) for id, item in enumerate(new, count() + 1)])
+
+
+def keep_files_ahead(items: Sequence[Item]) -> None:
+    """In short transactions, so that `keep_all` need not hold up other writers for their bytes.
+
+    Nothing shows these bytes until a version names them.
+    """
+    batch, size = list[File](), 0
+    files = not_stored([file for item in items for file in item.files])
+    for number, file in enumerate(files, 1):
+        batch.append(file)
+        size += len(file.content)
+        if size >= BATCH_BYTES or len(batch) == BATCH_FILES or number == len(files):
+            with giving_way(), chain.appending():
+                store(batch)
+            batch, size = [], 0
+
+
+def not_kept(items: Sequence[Item]) -> list[Item]:
+    by_digest = {item.digest: item for item in items}
+    digests = Version.objects.values_list("digest", flat=True)
+    known = {digest for part in in_parts(by_digest) for digest in digests.filter(digest__in=part)}
+    return [item for digest, item in by_digest.items() if digest not in known]
+
+
+def not_stored(files: Sequence[File]) -> list[File]:
+    by_hash = {file.sha256: file for file in files}
+    hashes = Content.objects.values_list("pk", flat=True)
+    known = {sha256 for part in in_parts(by_hash) for sha256 in hashes.filter(pk__in=part)}
+    return [file for sha256, file in by_hash.items() if sha256 not in known]
+
+
+def store(files: Sequence[File]) -> None:
+    if new := not_stored(files):
+        insert([Content(file.sha256, file.content) for file in new])
+
+
+def version_of(item: Item, id: int, key: Key) -> Version:
+    manifest = json.dumps([[file.path, file.executable, file.sha256] for file in item.files])
+    version = Version(
+        id=id, digest=item.digest, path=storable(item.path), manifest=manifest, key_id=key.id
+    )
+    version.seal = chain.version_seal(key, version)
+    return version
 
 
 def kept(digest: str) -> tuple[File, ...] | None:
@@ -83,7 +109,7 @@ def bytes_of(hashes: Iterable[str]) -> dict[str, bytes]:
     return {hashlib.sha256(data).hexdigest(): bytes(data) for data in rows}
 
 
-def in_parts(keys: Iterable[Key]) -> Iterator[list[Key]]:
+def in_parts(keys: Iterable[T]) -> Iterator[list[T]]:
     distinct = list(set(keys))
     return (distinct[at : at + KEYS_IN_A_QUERY] for at in range(0, len(distinct), KEYS_IN_A_QUERY))
 
@@ -101,7 +127,7 @@ def content_in(version: Version) -> str:
 
 def digests_like(files: Sequence[File]) -> set[str]:
     """Of the kept versions with the same content as these files."""
-    main, content = hashlib.sha256(files[0].content).hexdigest(), content_of_files(files)
+    main, content = files[0].sha256, content_of_files(files)
     near = Version.objects.filter(manifest__contains=main)
     return {version.digest for version in near if content_in(version) == content}
 

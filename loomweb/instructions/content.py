@@ -1,6 +1,5 @@
 """An item's content: the same for two items whose files match, whatever their folder."""
 
-import hashlib
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +22,7 @@ def content_of(item: Item) -> str:
 
 
 def content_of_files(files: Sequence[File]) -> str:
-    return content_from([(file.path, hashlib.sha256(file.content).hexdigest()) for file in files])
+    return content_from([(file.path, file.sha256) for file in files])
 
 
 def content_from(hashed: Sequence[tuple[str, str]]) -> str:

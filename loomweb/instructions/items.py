@@ -1,9 +1,12 @@
 """What a directory offers. Each value holds the very bytes that were hashed."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from loomweb.base.caching import cached_property
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,10 @@ class File:
     content: bytes
     executable: bool = False
     origin: str = field(default="", compare=False)  # the real path that it was read from
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
 
 @dataclass(frozen=True)

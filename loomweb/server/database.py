@@ -101,6 +101,16 @@ def writing_transaction() -> Iterator[None]:
             yield
 
 
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """One of many transactions in a row. On SQLite a pause as long follows, for other writers."""
+    with writing_transaction():
+        began = time.monotonic()
+        yield
+    if connection.vendor == "sqlite":
+        time.sleep(time.monotonic() - began)
+
+
 def not_saved(error: Exception) -> str:
     reason = str(error).partition("\n")[0]
     return f"Loomweb could not save this ({reason}). Check the database and the free disk space."

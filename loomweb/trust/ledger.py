@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from loomweb.audit.actions import record
-from loomweb.audit.versions import keep
+from loomweb.audit.versions import keep_all
 from loomweb.instructions.content import content_of
 from loomweb.instructions.items import Item
 from loomweb.trust.models import Approval, Decision, Project
@@ -21,8 +21,7 @@ def approve(
     given = set(same.values_list("digest", flat=True))
     fields = {"project": project, "approver": by, "chat": chat, "unread": unread}
     new = [item for item in items if item.digest not in given]
-    for item in new:
-        keep(item)
+    keep_all(new)
     Approval.objects.bulk_create(
         Approval(digest=i.digest, content=content_of(i), path=i.path, **fields) for i in new
     )

@@ -1,17 +1,19 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from loomweb.accounts.actions import set_active
-from loomweb.audit.models import Record
+from loomweb.audit.models import Content, Record, Version
 from loomweb.audit.versions import kept
-from loomweb.base.errors import BadInput, NotAllowed
-from loomweb.trust import gate
+from loomweb.base.errors import BadInput, Conflict, NotAllowed
+from loomweb.trust import gate, store
 from loomweb.trust.actions import decisions, projects, rules
 from loomweb.trust.inbox import inbox_of
 from loomweb.trust.mirror import assess
 from loomweb.trust.models import PathRule, Role
 from loomweb.trust.places import completions
 from loomweb.trust.review import review_of
-from tests.support.files import lay_out
+from tests.support.files import lay_out, skill_files
 
 BOTH = ["AGENTS.md", ".loom/skills/tansy"]
 
@@ -35,6 +37,43 @@ def test_the_gate_hands_over_the_bytes_that_were_approved_and_the_audit_keeps_th
         "Read it",
     )
     assert set(record.digests) == instructions.digests
+
+
+def test_approving_takes_about_as_many_queries_for_many_skills_as_for_few(cast):
+    def queries_for(names):
+        for name in names:
+            lay_out(cast.root, skill_files(f"s{name}"))
+        assess(cast.id)
+        with CaptureQueriesContext(connection) as queries:
+            cast.decide()
+        return len(queries)
+
+    assert queries_for(range(2)) + 5 > queries_for(range(2, 100))
+    assert list(Version.objects.order_by("id").values_list("id", flat=True)) == [*range(1, 103)]
+    assert all(kept(item.digest) == item.files for item in assess(cast.id).offer.items)
+
+
+def test_the_ticked_bytes_alone_are_saved_before_the_lock_and_show_only_after(cast, monkeypatch):
+    large = {f".loom/skills/tansy/{n}.bin": bytes([n % 3]) * 700_000 for n in range(5)}
+    lay_out(cast.root, large)
+    skill, locked, at_the_lock = assess(cast.id).offer.items[1], store.locked, []
+
+    def looking_first():
+        at_the_lock.append((set(Content.objects.values_list("pk", flat=True)), kept(skill.digest)))
+        return locked()
+
+    monkeypatch.setattr(store, "locked", looking_first)
+    cast.decide(paths=BOTH[1:])
+    assert at_the_lock == [({file.sha256 for file in skill.files}, None)]
+    assert kept(skill.digest) == skill.files
+
+
+def test_an_approval_of_an_offer_that_has_changed_saves_no_bytes(cast):
+    seen = assess(cast.id).offer.digest
+    lay_out(cast.root, {"AGENTS.md": "sloe"})
+    with pytest.raises(Conflict):
+        decisions.decide(cast.approver, cast.id, "always", digest=seen)
+    assert not Content.objects.exists()
 
 
 def test_a_withdrawn_digest_stays_out_of_a_followed_project_until_a_person_approves_it(cast):

@@ -4,13 +4,12 @@ The chat is hidden meanwhile, so nobody meets half a log, even after a crash.
 """
 
 import logging
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import Error, connection
+from django.db import Error
 from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.utils import timezone
@@ -20,7 +19,7 @@ from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry
 from loomweb.server import prepared
-from loomweb.server.database import writing_transaction
+from loomweb.server.database import giving_way, writing_transaction
 
 BATCH_EVENTS, BATCH_CHARACTERS = 1000, 1_000_000
 LONGEST_FILLING = timedelta(hours=1)
@@ -42,16 +41,6 @@ def batches(lengths: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
 
 def lengths_in(entries: QuerySet[Entry]) -> list[tuple[int, int]]:
     return list(entries.order_by("seq").values_list("seq", Length("frame") + Length("carried")))
-
-
-@contextmanager
-def giving_way() -> Iterator[None]:
-    """On SQLite a pause as long follows, since a writer in another process only tries again."""
-    with writing_transaction():
-        began = time.monotonic()
-        yield
-    if connection.vendor == "sqlite":
-        time.sleep(time.monotonic() - began)
 
 
 @contextmanager

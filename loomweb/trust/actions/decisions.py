@@ -1,6 +1,7 @@
 """The six decisions, withdrawing one digest, and asking for a review."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -9,7 +10,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from loomweb.audit.actions import record
-from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, TooLarge
+from loomweb.audit.versions import keep_files_ahead
+from loomweb.base.errors import BadInput, Conflict, NotAllowed, NotFound, Refusal, TooLarge
 from loomweb.base.text import storable
 from loomweb.instructions.items import Item, Offer
 from loomweb.trust import checkouts, ledger
@@ -17,6 +19,7 @@ from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.discovery import discover
 from loomweb.trust.mirror import Assessment, assess, changing
 from loomweb.trust.models import CheckoutRoot, Choice, Decision, Omission, Project, Role
+from loomweb.trust.offers import offer_of
 from loomweb.trust.signals import announce, chat_named
 from loomweb.trust.tally import Policy, Tally, policy_of, tally_of
 
@@ -55,8 +58,10 @@ def decide(
 
     `seen` is the id of the history's last line at that time. The offer may be a checkout's.
     """
-    discover(project_for(user, project_id, Role.APPROVER))
+    discover(project := project_for(user, project_id, Role.APPROVER))
     about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
+    if choice in APPROVING:
+        prepare_approval(project, choice, digest, paths)
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer
         tally = tally_of(project, policy=policy_of(project, offer))
@@ -97,6 +102,16 @@ def decide(
             close_requests(project, tally.policy)
         note_omissions(user, project, offer, choice, items, chat if choice == Choice.CHAT else "")
     return checkouts.assess(change.assessment, checkout) if checkout else change.assessment
+
+
+def prepare_approval(
+    project: Project, choice: Choice, digest: str, paths: Sequence[str] | None
+) -> None:
+    """Reads the files and saves their bytes, which may take long, while no lock is held."""
+    offer = offer_of(project)
+    with suppress(Refusal):  # only the checks under the lock count
+        require_approvable(project, choice)
+        keep_files_ahead(ticked(offer, digest, paths, choice, policy_of(project, offer)))
 
 
 def checkout_meant(
