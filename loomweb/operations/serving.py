@@ -1,10 +1,8 @@
 """Listening and serving."""
 
 import errno
-import gc
 import signal
 import socket
-import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -13,6 +11,7 @@ from django.conf import settings
 from loomweb.base import addresses
 from loomweb.base.errors import BadInput
 from loomweb.chat.limits import FRAME_BYTES
+from loomweb.operations.interpreter import tune_for_serving
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,10 +47,8 @@ def serve(listener: socket.socket, when_ready: Callable[[], None]) -> None:
         ws_per_message_deflate=False,  # it costs more than it saves on a few words a frame
         timeout_graceful_shutdown=2,
     )
-    gc.set_threshold(20_000, 20, 20)
     config.load()
-    gc.freeze()  # or every full collection walks all of Django, and each reply stutters
-    sys.setswitchinterval(0.001)  # a busy database thread holds up streaming for this long
+    tune_for_serving()
     # uvicorn sends the signal again once it has shut down in good order.
     signal.signal(signal.SIGTERM, lambda *_: None)
     signal.signal(signal.SIGINT, lambda *_: None)

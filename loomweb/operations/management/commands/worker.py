@@ -7,6 +7,7 @@ from django.core.management import CommandParser
 
 from loomweb.base.errors import BadInput
 from loomweb.operations.checks import redis_error
+from loomweb.operations.interpreter import tune_for_serving
 from loomweb.server.command import LoomwebCommand
 
 
@@ -29,5 +30,6 @@ class Command(LoomwebCommand):
         if error := redis_error():
             raise BadInput(error)
         cluster = import_module("loomweb.chat.turns.cluster")
+        tune_for_serving()
         print("The worker is running.", flush=True)
         asyncio.run(cluster.work(concurrency))
