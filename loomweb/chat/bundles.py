@@ -1,6 +1,7 @@
 """A chat with its attachments, as one zip file."""
 
 import re
+import time
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +13,7 @@ from loomweb.base.errors import BadInput
 from loomweb.base.writing import replace_file
 from loomweb.chat import limits
 from loomweb.chat.eventlog import archive, log
-from loomweb.chat.eventlog.transcript import as_markdown
+from loomweb.chat.eventlog.transcript import markdown_pieces
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.turns.attached import store_of
@@ -26,11 +27,18 @@ def paths_of_log(events: Iterable[Logged]) -> set[str]:
 
 
 def write_bundle(chat: Chat, file: IO[bytes]) -> None:
-    events, folder = list(log.all_after(chat.id)), store_of(chat.id).folder
+    folder = store_of(chat.id).folder
+    texts = {
+        LOG: archive.lines(chat),
+        "chat.md": markdown_pieces(chat.title, log.all_after(chat.id)),
+    }
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-        bundle.writestr(LOG, "".join(archive.lines(chat)))
-        bundle.writestr("chat.md", as_markdown(chat.title, events))
-        for path in sorted(paths_of_log(events)):
+        for name, pieces in texts.items():
+            about = zipfile.ZipInfo(name, time.localtime()[:6])
+            about.compress_type = zipfile.ZIP_DEFLATED
+            with bundle.open(about, "w", force_zip64=True) as member:
+                member.writelines(map(str.encode, pieces))
+        for path in sorted(paths_of_log(log.naming_files(chat.id, chat.last_seq))):
             if (folder / path).is_file():
                 bundle.write(folder / path, path)
 

@@ -1,10 +1,10 @@
 """One chat's weight stays its own."""
 
 import fcntl
-import json
 
 from websockets.sync.client import connect
 
+from tests.support.logs import import_log
 from tests.support.server import wait_for
 
 
@@ -18,10 +18,7 @@ def test_a_chat_with_a_huge_event_opens_small_and_exports_whole(server, model, r
         {"type": "tool_result", "call": "c", "text": "ok"},
         {"type": "turn_end", "reason": "done"},
     ]
-    header = {"version": 1, "project": str(root), "title": "Huge"}
-    lines = [header, *({"seq": seq, **event} for seq, event in enumerate(events, 1))]
-    (file := root.parent / "chat.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    chat = server.run("importchat", file).stdout.strip().rpartition("/")[2]
+    chat = import_log(server, root, events)
     address, headers = f"ws://127.0.0.1:{server.port}/ws/chats/{chat}/page", server.owner.headers
     with connect(address, additional_headers=headers, proxy=None, max_size=None) as socket:
         shown = socket.recv(60)

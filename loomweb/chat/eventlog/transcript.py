@@ -13,10 +13,13 @@ BLOCKS = MarkdownIt("commonmark").disable("inline")
 
 
 def as_markdown(title: str, log: Iterable[Logged]) -> str:
-    parts = [f"# {inline(title or 'Chat')}"]
+    return "".join(markdown_pieces(title, log))
+
+
+def markdown_pieces(title: str, log: Iterable[Logged]) -> Iterator[str]:
+    yield f"# {inline(title or 'Chat')}\n"
     for logged in log:
-        parts += paragraphs(logged.event())
-    return "\n\n".join(parts) + "\n"
+        yield from (f"\n{paragraph}\n" for paragraph in paragraphs(logged.event()))
 
 
 def paragraphs(event: events.Event) -> Iterator[str]:

@@ -1,27 +1,26 @@
 """Chats over JSON. Messages are sent on the websocket."""
 
 import heapq
-from tempfile import TemporaryFile
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Field, Router, Schema, Status
 
 from loomweb.accounts.credentials import person
 from loomweb.agent.files.listing import files_under
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable, tokens
-from loomweb.chat import actions, bundles
+from loomweb.chat import actions
 from loomweb.chat.access import chat_for, chats_of, shared_with
-from loomweb.chat.eventlog import archive, log
-from loomweb.chat.eventlog.transcript import as_markdown
+from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.chat.model_choice import name_for
 from loomweb.chat.model_survey import ModelState, state_of
 from loomweb.chat.models import Chat, Mode
 from loomweb.chat.turns.setup import instructions_for, reach_of
+from loomweb.chat.web.exporting import Format, exported
 from loomweb.chat.web.overview import (
     ChatDetail,
     ChatLine,
@@ -178,18 +177,6 @@ def complete_file(request: HttpRequest, chat_id: str, part: str = "") -> list[st
 
 
 @router.get("/chats/{chat_id}/export", response=str)
-def export_chat(
-    request: HttpRequest, chat_id: str, format: Literal["md", "jsonl", "zip"] = "md"
-) -> HttpResponseBase:
+def export_chat(request: HttpRequest, chat_id: str, format: Format = "md") -> HttpResponseBase:
     """`zip` has both other formats, and the attachments."""
-    chat = chat_for(person(request), chat_id, write=format != "md")
-    if format == "zip":
-        bundles.write_bundle(chat, file := TemporaryFile())  # noqa: SIM115 (the response closes it)
-        file.seek(0)
-        return FileResponse(file, as_attachment=True, filename=f"{chat.id}.zip")
-    if format == "md":
-        text = as_markdown(chat.title, as_seen_by(request, chat, list(log.all_after(chat.id))))
-    else:
-        text = "".join(archive.lines(chat))
-    headers = {"Content-Disposition": f'attachment; filename="{chat.id}.{format}"'}
-    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
+    return exported(person(request), chat_id, format)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated, BinaryIO
+from typing import IO, Annotated
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.template.loader import render_to_string
@@ -38,7 +38,7 @@ def download_file(request: HttpRequest, chat_id: str, path: str) -> StreamingHtt
     return StreamingHttpResponse(pieces_of(file, size), headers=headers)
 
 
-async def pieces_of(file: BinaryIO, left: int) -> AsyncIterator[bytes]:
+async def pieces_of(file: IO[bytes], left: int) -> AsyncIterator[bytes]:
     """Django would read all of an ordinary file into memory first."""
     with file:
         while left and (piece := await asyncio.to_thread(file.read, min(left, PIECE))):

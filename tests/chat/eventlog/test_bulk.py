@@ -1,4 +1,3 @@
-import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,19 +12,12 @@ from loomweb.base.errors import Conflict, NotFound, TooLarge
 from loomweb.chat import actions
 from loomweb.chat.access import chats_of
 from loomweb.chat.eventlog import bulk, log
-from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry
 from tests.support.cast import Cast
+from tests.support.logs import import_log, numbered
 from tests.support.server import wait_for
 
 TURN = {"type": "user_message", "text": "medlar"}, {"type": "turn_end", "reason": "done"}
-
-
-def numbered(events):
-    return [
-        Logged(seq, event["type"], json.dumps({"seq": seq, **event}))
-        for seq, event in enumerate(events, 1)
-    ]
 
 
 @pytest.fixture
@@ -110,15 +102,10 @@ def test_a_fork_that_the_sweep_may_have_begun_to_remove_is_refused(source, monke
 
 
 @pytest.mark.long
-def test_others_write_during_a_fork_or_a_deletion_and_a_kill_leaves_no_half(
-    start_server, root, tmp_path
-):
+def test_others_write_during_a_fork_or_a_deletion_and_a_kill_leaves_no_half(start_server, root):
     server, events = start_server(LOOMWEB_DATABASE_URL=""), 80
-    header = {"version": 1, "project": str(root), "title": "Large"}
-    large = [{"type": "notice", "text": "x" * 600_000}] * (events - 1) + [TURN[1]]
-    lines = [json.dumps(header), *(logged.frame for logged in numbered(large))]
-    (file := tmp_path / "chat.jsonl").write_text("\n".join(lines))
-    chat = server.run("importchat", file).stdout.strip().removeprefix("/chats/")
+    large = [{"type": "notice", "text": "x" * 600_000}] * (events - 1)
+    chat = import_log(server, root, [*large, TURN[1]])
 
     def kill_between_batches(method, route, **body):
         with ThreadPoolExecutor(1) as pool:
