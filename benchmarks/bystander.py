@@ -2,9 +2,10 @@
 
 import fcntl
 import json
+import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -127,6 +128,45 @@ class Neighbour:
         chat = self.with_log([said, {"type": "turn_end", "reason": "done"}] * 10_000)
         return lambda: self.client.api("POST", f"/chats/{chat}/fork", text="")
 
+    def large_chat(self) -> str:
+        turn = [
+            {"type": "user_message", "text": "go"},
+            {"type": "tool_result", "call": "c", "text": "a line of a file\n" * 1100},
+            {"type": "assistant_message", "text": " ".join(f"word{n}" for n in range(150))},
+            {"type": "turn_end", "reason": "done"},
+        ]
+        return self.with_log(turn * 5000)
+
+    def large_fork(self) -> Work:
+        chat = self.large_chat()
+        return lambda: self.client.api("POST", f"/chats/{chat}/fork", text="")
+
+    def large_deletion(self) -> Work:
+        chat = self.large_chat()
+        return lambda: self.client.api("DELETE", f"/chats/{chat}")
+
+    def large_import(self) -> Work:
+        file = self.rig.new_folder() / "chat.jsonl"
+        exported = self.client.http.get(f"/api/chats/{self.large_chat()}/export?format=jsonl")
+        file.write_bytes(exported.raise_for_status().content)
+        return lambda: self.server.run("importchat", file, "--project", self.rig.new_folder())
+
+    def large_export(self) -> Work:
+        route = f"/api/chats/{self.large_chat()}/export"
+        return lambda: self.client.http.get(route).raise_for_status()
+
+    def approval(self, files: Mapping[str, str | bytes]) -> Work:
+        project = self.client.register(lay_out(self.rig.new_folder(), files))
+        return lambda: self.client.decide(project)
+
+    def many_skills(self) -> Work:
+        skills = (skill_files(f"s{n}", os.urandom(1500).hex()) for n in range(2000))
+        return self.approval({path: text for files in skills for path, text in files.items()})
+
+    def large_skill(self) -> Work:
+        files = {f".loom/skills/s/{n}.bin": os.urandom(6_000_000) for n in range(10)}
+        return self.approval(skill_files("s") | files)
+
     def slow_file(self) -> Work:
         self.model.fallback = Reply("ok")
         (chat := self.chat_in(self.rig.new_folder())).turn()
@@ -183,6 +223,12 @@ def measure(rig: Rig) -> Iterator[Figure]:
             ("a reply of 40 MB", neighbour.endless_reply, ONE_CORE),
             ("1,500 failing calls", neighbour.failing_calls, ONE_CORE),
             ("a fork of 20,000 events", neighbour.long_fork, ONE_CORE),
+            ("a fork of 100 MB", neighbour.large_fork, ONE_CORE),
+            ("deleting a chat of 100 MB", neighbour.large_deletion, ONE_CORE),
+            ("importing a chat of 100 MB", neighbour.large_import, ONE_CORE),
+            ("exporting a chat of 100 MB", neighbour.large_export, ONE_CORE),
+            ("reviewing and approving 2,000 skills", neighbour.many_skills, ONE_CORE),
+            ("reviewing and approving a skill of 60 MB", neighbour.large_skill, ONE_CORE),
             ("a chat file that takes 3 s to write", neighbour.slow_file, ONE_CORE),
             ("an edit among 2,000 skills, ten pages", neighbour.edited_skill, ONE_CORE),
         ]:
