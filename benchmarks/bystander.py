@@ -167,6 +167,10 @@ class Neighbour:
         files = {f".loom/skills/s/{n}.bin": os.urandom(6_000_000) for n in range(10)}
         return self.approval(skill_files("s") | files)
 
+    def large_data(self) -> Work:
+        rows = "".join(f'{{"key{n}": "é value", "more": [1, 2, 3]}}\n' for n in range(1_000_000))
+        return self.approval(skill_files("s") | {".loom/skills/s/rows.jsonl": rows})
+
     def slow_file(self) -> Work:
         self.model.fallback = Reply("ok")
         (chat := self.chat_in(self.rig.new_folder())).turn()
@@ -229,6 +233,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             ("exporting a chat of 100 MB", neighbour.large_export, ONE_CORE),
             ("reviewing and approving 2,000 skills", neighbour.many_skills, ONE_CORE),
             ("reviewing and approving a skill of 60 MB", neighbour.large_skill, ONE_CORE),
+            ("reviewing and approving 40 MB of text", neighbour.large_data, ONE_CORE),
             ("a chat file that takes 3 s to write", neighbour.slow_file, ONE_CORE),
             ("an edit among 2,000 skills, ten pages", neighbour.edited_skill, ONE_CORE),
         ]:

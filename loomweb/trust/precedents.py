@@ -11,9 +11,9 @@ from django.db.models import Max
 from loomweb.audit.versions import all_kept, bytes_of, manifests_of
 from loomweb.base.caching import cached_property
 from loomweb.instructions.content import content_of, without_folder
-from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File, Item, Skill
 from loomweb.instructions.skill_file import read_skill_file
+from loomweb.sandbox.examining import diff_between
 from loomweb.trust.access import approved_text_for
 from loomweb.trust.models import Project
 from loomweb.trust.review import Reviewed
@@ -43,7 +43,7 @@ class Precedent:
         if not self.nearest:
             return ""
         (main, *others), now = without_folder(self.nearest), without_folder(self.item.files)
-        return item_diff([replace(main, path=now[0].path), *others], now)
+        return diff_between([replace(main, path=now[0].path), *others], now)
 
 
 def precedents_for(user: User, reviewed: Sequence[Reviewed]) -> dict[str, Precedent]:

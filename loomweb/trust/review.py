@@ -10,10 +10,10 @@ from django.conf import settings
 from loomweb.audit.versions import kept
 from loomweb.base.caching import cached_property
 from loomweb.base.text import tokens
-from loomweb.instructions.diffs import item_diff
-from loomweb.instructions.findings import Finding, findings_in
+from loomweb.instructions.findings import Finding
 from loomweb.instructions.items import Item, McpServer, McpTools, Notes, Offer, Skill
 from loomweb.instructions.prompt import context_for_menu, menu_line, on_the_menu
+from loomweb.sandbox.examining import diff_between, findings_of
 from loomweb.trust import ledger, store
 from loomweb.trust.access import BEGINNING
 from loomweb.trust.libraries.serving import served_to
@@ -68,9 +68,9 @@ class Reviewed:
     def findings_in_the_text(self) -> list[Finding]:
         if isinstance(self.item, Skill) and self.item.name not in self.global_names:
             if (known := known_findings.get(self.item)) is None:
-                known = known_findings[self.item] = findings_in(self.item)
+                known = known_findings[self.item] = findings_of(self.item)
             return known
-        found = findings_in(self.item, self.global_names)
+        found = findings_of(self.item, self.global_names)
         if self.server:
             found = sorted([*self.server.findings(), *found], key=lambda f: f.kind != "hidden")
         return found
@@ -97,7 +97,7 @@ class Reviewed:
 
     @cached_property
     def diff(self) -> str:
-        return item_diff(kept(self.previous) or (), self.item.files) if self.previous else ""
+        return diff_between(kept(self.previous) or (), self.item.files) if self.previous else ""
 
     @property
     def settled(self) -> bool:

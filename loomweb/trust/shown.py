@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File, Offer
+from loomweb.sandbox.examining import diff_between
 
 LARGEST = 16 * 1024 * 1024
 
@@ -34,5 +34,5 @@ def recall(digest: str, now: Offer) -> Difference:
     for then in [now, *recent]:
         if (then.root, then.digest) == (now.root, digest):
             digests = frozenset(item.digest for item in then.items)
-            return Difference(digests, item_diff(files_of(then), files_of(now)))
+            return Difference(digests, diff_between(files_of(then), files_of(now)))
     return Difference(frozenset(), "")

@@ -18,9 +18,9 @@ from loomweb.audit.verify import verify
 from loomweb.audit.wording import part
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.instructions.content import content_of_files
-from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
 from loomweb.rendering.raw import download
+from loomweb.sandbox.examining import diff_between
 
 DAYS = 30
 
@@ -100,7 +100,7 @@ def version_page(request: HttpRequest, digest: str) -> HttpResponse:
         "files": files,
         "skill": use and use.details.get("skill"),
         "previous": previous,
-        "diff": item_diff(kept_files(previous), files) if previous else "",
+        "diff": diff_between(kept_files(previous), files) if previous else "",
         "decisions": decisions,
         "turns": Paginator(records.filter(kind=kinds.TURN), 50).get_page(request.GET.get("page")),
         "approved_in": [

@@ -13,8 +13,8 @@ from loomweb.accounts.credentials import person
 from loomweb.audit.versions import kept
 from loomweb.base.errors import NotFound
 from loomweb.base.text import storable
-from loomweb.instructions.diffs import item_diff
 from loomweb.instructions.items import File
+from loomweb.sandbox.examining import diff_between
 from loomweb.trust.access import BEGINNING, history_start
 from loomweb.trust.mirror import Assessment
 from loomweb.trust.models import Decision
@@ -83,6 +83,6 @@ def compare_page(request: HttpRequest, project_id: int) -> HttpResponse:
         "versions": versions,
         "old": old,
         "new": new,
-        "diff": item_diff(files_of(assessment, old), files_of(assessment, new)),
+        "diff": diff_between(files_of(assessment, old), files_of(assessment, new)),
     }
     return render(request, "trust/compare.html", about(person(request), assessment) | context)
