@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
+from loomweb.audit.versions import keep_files_ahead
 from loomweb.base.caching import cached_property
 from loomweb.base.errors import NotFound
 from loomweb.instructions.content import content_of
@@ -179,6 +180,9 @@ def look_at(project: Project) -> Assessment:
     in_step &= store.verdict_of(entry) == wanted_verdict(tally, offer)
     if (in_step or error) and found == SavedAssessment.saved(project):
         return Assessment(project, offer, tally.emptied() if error else tally, error)
+    # What a running command may have written is held, not followed, so its bytes are not kept.
+    if tally.policy.follows(project) and not exposure.commands_over(project):
+        keep_files_ahead(may_load_unread(project, tally.policy, offer))
     with changing(project.pk, by_a_person=False) as change:
         pass
     return change.assessment

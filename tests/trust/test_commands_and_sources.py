@@ -2,7 +2,8 @@
 
 import pytest
 
-from loomweb.trust import gate, watching
+from loomweb.audit.models import Content
+from loomweb.trust import gate, store, watching
 from loomweb.trust.actions import decisions, projects
 from loomweb.trust.mirror import assess
 from loomweb.trust.models import Choice, Decision, RunningCommand
@@ -30,6 +31,22 @@ def test_what_a_command_wrote_is_not_followed_until_a_person_approves(cast):
     cast.decide("follow")
     lay_out(cast.root, {"AGENTS.md": "later"})
     assert notes_of(cast.id) == "later"
+
+
+def test_followed_bytes_are_saved_before_the_lock_and_a_commands_never(cast, monkeypatch):
+    cast.decide("follow")
+    with commands_may_write(cast.id):
+        lay_out(cast.root, {"AGENTS.md": "sloe"})
+    lay_out(cast.root, {".loom/skills/tansy/data": "rue"})
+    locked, saved = store.locked, set()
+
+    def looking_first():
+        saved.update(map(bytes, Content.objects.values_list("data", flat=True)))
+        return locked()
+
+    monkeypatch.setattr(store, "locked", looking_first)
+    assess(cast.id)
+    assert b"rue" in saved and b"sloe" not in saved
 
 
 def test_a_persons_edits_before_and_after_a_command_are_followed(cast):
