@@ -89,7 +89,8 @@ def purge(chat_id: UUID) -> None:
     try:
         if not hidden.exists():
             return
-        for after, last in batches(lengths_in(entries)):
+        # From the end, so that a socket or a turn that still reads the log skips no event.
+        for after, last in reversed(list(batches(lengths_in(entries)))):
             with giving_way():
                 entries.filter(seq__gt=after, seq__lte=last).delete()
         with writing_transaction():

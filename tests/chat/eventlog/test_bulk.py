@@ -88,6 +88,21 @@ def test_a_fork_whose_source_is_deleted_meanwhile_is_refused(source):
     assert not Chat.with_hidden.exists() and not Entry.objects.exists()
 
 
+def test_whoever_still_reads_a_deleted_log_meets_its_end_and_never_a_gap(source):
+    seen = []
+
+    def reading_after_each_batch(execute, sql, *rest):
+        result = execute(sql, *rest)
+        if sql.startswith('DELETE FROM "chat_entry"'):
+            seen.append([logged.seq for logged in log.between(source.id, 0, source.last_seq)])
+        return result
+
+    with connection.execute_wrapper(reading_after_each_batch):
+        actions.delete_chat(source.author, source.id)
+    assert seen[0] and not seen[-1]
+    assert all(seqs == [*range(1, len(seqs) + 1)] for seqs in seen)
+
+
 def test_a_fork_whose_message_is_refused_leaves_nothing(source):
     with pytest.raises(TooLarge):
         actions.fork(source.author, source.id, text="x" * 300_000)
