@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import (
     HAND,
     PHONE,
+    REFUSED,
     button,
     centre_of,
     composer,
@@ -107,6 +108,23 @@ def test_a_double_press_forks_once(server, page, visit_chat, control):
     expect(composer(page)).to_have_value("")
     expect(button(page, "Fork from here").last).to_be_enabled()
     assert len(chats_beside(server, chat)) == 1
+
+
+def test_a_slow_deletion_takes_no_second_press_and_a_failed_one_does(owner_page, open_chat):
+    page, chat, held = owner_page(excused=[REFUSED]), open_chat(), []
+    page.goto(f"/chats/{chat.id}")
+    page.route(f"**/api/chats/{chat.id}", lambda route: held.append(route))
+    press(page, "Chat settings")
+    press(page, "Delete")
+    page.mouse.click(*centre_of(delete := button(page, "Delete")), delay=HAND)
+    page.wait_for_timeout(HAND)
+    assert len(held) == 1
+    expect(delete).to_be_disabled()
+    held[0].fulfill(status=429, json={"detail": "Not now."})
+    expect(page.locator("#error")).to_contain_text("Not now.")
+    page.unroute_all()
+    press(page, "Delete")
+    expect(page).not_to_have_url(re.compile(chat.id))
 
 
 def test_a_double_press_runs_a_skill_once_and_sends_a_message_once(server, page, visit_chat):

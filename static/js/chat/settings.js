@@ -45,17 +45,23 @@ byId("rename").onsubmit = async (event) => {
 
 byId("fork").onclick = () => fork();
 
+const deleteButton = byId("delete");
+
+/** A large chat takes seconds to go, and a second request would be told that there is none. */
 async function remove(query = "") {
+  deleteButton.ariaDisabled = "true";
   try {
     await api("DELETE", `/chats/${chat.id}${query}`);
     location.assign("/");
   } catch ({ message, cause }) {
+    deleteButton.ariaDisabled = "false";
     if (cause !== 409) showError(message);
     else if (confirm(`${message} Delete it all the same?`)) await remove("?discard=true");
   }
 }
 
-byId("delete").onclick = () => {
+deleteButton.onclick = () => {
+  if (deleteButton.ariaDisabled === "true") return;
   const checkout = chat.state.branch && ", its checkout with any ignored files there,";
   if (confirm(`Delete this chat${checkout} and its JSONL file? The audit keeps its records.`)) remove();
 };
