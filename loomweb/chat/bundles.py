@@ -36,6 +36,8 @@ def write_bundle(chat: Chat, file: IO[bytes]) -> None:
         for name, pieces in texts.items():
             about = zipfile.ZipInfo(name, time.localtime()[:6])
             about.compress_type = zipfile.ZIP_DEFLATED
+            # `open` does not pass on the file's level, which has no public name before Python 3.13.
+            about._compresslevel = bundle.compresslevel  # type: ignore[attr-defined]
             with bundle.open(about, "w", force_zip64=True) as member:
                 member.writelines(map(str.encode, pieces))
         for path in sorted(paths_of_log(log.naming_files(chat.id, chat.last_seq))):

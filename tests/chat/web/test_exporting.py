@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+import zlib
 from datetime import date
 
 import psutil
@@ -35,6 +36,17 @@ def test_a_large_chat_is_exported_whole_or_the_cause_is_named(start_server, root
     psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_FSIZE, (1, psutil.RLIM_INFINITY))
     assert "export could not be written" in export(large, "md").json()["detail"]
     assert results[0]["text"] in export(small, "md").text
+
+
+def test_a_zip_file_is_packed_for_speed(db, root, loom_home):
+    cast, text = Cast(root, loom_home), " ".join(f"word{n * n % 1009}" for n in range(20_000))
+    events = numbered([{"type": "assistant_message", "text": text}, END])
+    chat = actions.import_chat(cast.member, cast.id, "", events)
+    write(chat, cast.member, "zip", file := io.BytesIO())
+    with zipfile.ZipFile(file) as bundle:
+        for member in bundle.infolist():
+            quick, usual = (len(zlib.compress(bundle.read(member), level)) for level in (1, 6))
+            assert abs(member.compress_size - quick) < abs(member.compress_size - usual)
 
 
 def test_a_reader_gets_no_private_notice(db, root, loom_home):
