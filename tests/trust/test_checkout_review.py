@@ -6,8 +6,9 @@ import uuid
 import pytest
 
 from loomweb.accounts.actions import add_user
+from loomweb.audit.models import Content
 from loomweb.base.errors import NotAllowed
-from loomweb.trust import checkouts, gate
+from loomweb.trust import checkouts, gate, store
 from loomweb.trust.actions import decisions, projects, rules
 from loomweb.trust.inbox import checkouts_for, inbox_count
 from loomweb.trust.mirror import assess
@@ -43,6 +44,20 @@ class Copy:
 def copy(cast, settings, tmp_path):
     settings.DATA = lay_out(tmp_path / "data")
     return Copy(cast, settings.DATA)
+
+
+@pytest.mark.parametrize("names_its_chat", [True, False])
+def test_a_checkouts_ticked_bytes_are_saved_before_the_lock(copy, monkeypatch, names_its_chat):
+    copy.edit({"AGENTS.md": "sloe"})
+    locked, at_the_lock = store.locked, []
+
+    def looking_first():
+        at_the_lock.append([bytes(content.data) for content in Content.objects.all()])
+        return locked()
+
+    monkeypatch.setattr(store, "locked", looking_first)
+    copy.decide(paths=["AGENTS.md"], chat=copy.chat if names_its_chat else "")
+    assert at_the_lock == [[b"sloe"]]
 
 
 def test_only_what_differs_is_in_the_inbox(cast, copy, django_capture_on_commit_callbacks):

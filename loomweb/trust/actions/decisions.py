@@ -19,7 +19,7 @@ from loomweb.trust.access import project_for, require_manager
 from loomweb.trust.discovery import discover
 from loomweb.trust.mirror import Assessment, assess, changing
 from loomweb.trust.models import CheckoutRoot, Choice, Decision, Omission, Project, Role
-from loomweb.trust.offers import offer_of
+from loomweb.trust.offers import offer_of, offer_of_copy
 from loomweb.trust.signals import announce, chat_named
 from loomweb.trust.tally import Policy, Tally, policy_of, tally_of
 
@@ -61,7 +61,7 @@ def decide(
     discover(project := project_for(user, project_id, Role.APPROVER))
     about: dict[str, Any] = {"actor": user.username, "comment": checked(comment)}
     if choice in APPROVING:
-        prepare_approval(project, choice, digest, paths)
+        prepare_approval(user, project, choice, digest, paths, chat)
     with changing(project_id, repair=True) as change:
         project, offer = change.project, change.offer
         tally = tally_of(project, policy=policy_of(project, offer))
@@ -105,13 +105,22 @@ def decide(
 
 
 def prepare_approval(
-    project: Project, choice: Choice, digest: str, paths: Sequence[str] | None
+    user: User,
+    project: Project,
+    choice: Choice,
+    digest: str,
+    paths: Sequence[str] | None,
+    chat: str,
 ) -> None:
     """Reads the files and saves their bytes, which may take long, while no lock is held."""
     offer = offer_of(project)
     with suppress(Refusal):  # only the checks under the lock count
         require_approvable(project, choice)
-        keep_files_ahead(ticked(offer, digest, paths, choice, policy_of(project, offer)))
+        policy = policy_of(project, offer)
+        if checkout := checkout_meant(user, project, offer, choice, digest, chat):
+            offer = offer_of_copy(project, checkout.root)
+            policy = policy.over_copy(offer)
+        keep_files_ahead(ticked(offer, digest, paths, choice, policy))
 
 
 def checkout_meant(
