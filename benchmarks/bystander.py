@@ -131,6 +131,7 @@ class Neighbour:
     def large_chat(self) -> str:
         turn = [
             {"type": "user_message", "text": "go"},
+            {"type": "tool_call", "call": "c", "name": "read_file", "arguments": {"path": "a"}},
             {"type": "tool_result", "call": "c", "text": "a line of a file\n" * 1100},
             {"type": "assistant_message", "text": " ".join(f"word{n}" for n in range(150))},
             {"type": "turn_end", "reason": "done"},
