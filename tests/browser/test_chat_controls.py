@@ -22,6 +22,7 @@ from tests.browser.steps import (
     second_tab,
 )
 from tests.support.files import skill_files
+from tests.support.logs import import_log
 from tests.support.model_server import Reply, calling
 from tests.support.server import wait_for
 
@@ -274,3 +275,14 @@ def test_a_phone_shows_the_whole_of_each_suggested_path(owner_page, open_chat):
     composer(page).fill("@methods")
     expect(labels := page.locator('[role="option"] > :first-child')).to_have_count(2)
     assert labels.evaluate_all("all => all.every((one) => one.scrollWidth <= one.clientWidth)")
+
+
+def test_an_imported_result_without_its_call_is_shown_and_the_chat_goes_on(
+    page, server, model, root
+):
+    result = {"type": "tool_result", "call": "c", "text": "medlar"}
+    page.goto(f"/chats/{import_log(server, root, [result])}")
+    expect(page.locator("#events")).to_contain_text("medlar")
+    model.script(Reply("quince"))
+    say(page, "go")
+    expect(page.locator("#events")).to_contain_text("quince")

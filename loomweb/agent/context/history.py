@@ -64,7 +64,7 @@ def plain_messages(
             is_same_reply = messages and messages[-1].role == "assistant"
             reply = messages.pop() if is_same_reply else Message("assistant", "")
             messages.append(replace(reply, calls=(*reply.calls, call)))
-        elif type(event) is ToolResult:
+        elif type(event) is ToolResult and event.call in calls:  # an import may lack it
             messages.append(message_for(event, approved, answers=calls[event.call]))
         elif type(event) is ScopedNotes and event.text and messages:
             text = event.text if approved.issuperset(event.digests) else WITHDRAWN

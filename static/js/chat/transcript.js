@@ -60,7 +60,9 @@ function place(event, parent, reply) {
   node.dataset.seq = event.seq;
   if (chat.isAuthor && node.querySelector("[data-file]")) import("./files.js").then(({ linkSoon }) => linkSoon());
   if (event.call && event.type !== "tool_call") {
-    addToCard([...parent.querySelectorAll(`[data-call="${CSS.escape(event.call)}"]`)].at(-1), event, node);
+    const card = [...parent.querySelectorAll(`[data-call="${CSS.escape(event.call)}"]`)].at(-1);
+    if (card) addToCard(card, event, node);
+    else parent.append(node); // an imported log may lack the call
   } else if (reply) {
     reply.finish(node);
   } else {
