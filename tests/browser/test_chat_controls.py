@@ -147,6 +147,24 @@ def test_a_double_press_runs_a_skill_once_and_sends_a_message_once(server, page,
     assert messages_in(server, chat) == ["/skill:ship", "/skill:ship", "go", "/help"]
 
 
+def test_a_switch_shows_and_saves_its_last_press_on_a_slow_network(page, visit_chat):
+    chat, held = visit_chat(skill_files("ship")), []
+    other, switch = second_tab(page), page.get_by_role("switch")
+    page.route(f"**/api/chats/{chat.id}", lambda route: held.append(route))
+    press_twice(switch)
+    page.wait_for_timeout(300)
+    [turning_off] = held
+    turning_off.continue_()
+    expect(button(page, "Run ship")).to_be_disabled()
+    expect(other.get_by_role("switch")).not_to_be_checked()
+    assert switch.is_checked()
+    held[1].continue_()
+    expect(other.get_by_role("switch")).to_be_checked()
+
+    other.get_by_role("switch").uncheck()
+    expect(switch).not_to_be_checked()
+
+
 def test_undo_takes_back_only_the_turn_that_it_stands_on(page, visit_chat, model, root):
     chat = visit_chat()
     for name in "ab":

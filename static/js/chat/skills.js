@@ -1,14 +1,16 @@
 // The sidebar of skills, and what the chat says of those that are not loaded.
 import { byId, coded, element, plural } from "../dom.js";
 import { matcher } from "../matching.js";
-import { MOMENT_MS } from "../presses.js";
+import { betweenPresses, MOMENT_MS } from "../presses.js";
 import { send, submit } from "./composer.js";
 import { chat, request, watch } from "./store.js";
 
 const GROUPS = { project: "This project", command: "Commands", library: "From the library", global: "In every project" };
+const SETTLING_MS = 3000;
 const groupOf = (skill) => (skill.is_command ? "command" : skill.source);
 const filter = byId("skill-filter");
 export const canRun = (skill) => chat.isAuthor && skill.enabled && skill.user_invocable;
+const wishes = new Map();
 let waved = "";
 
 export function run(skill, text = "") {
@@ -25,13 +27,18 @@ function runFromRow(skill, runner) {
   run(skill);
 }
 
+/** News of an earlier press may still be on its way, so a switch shows the last one for a while. */
 async function setEnabled(skill, enabled) {
-  const before = chat.state.switched_off;
-  const others = before.filter((name) => name !== skill.name);
-  chat.state.switched_off = enabled ? others : [...others, skill.name];
-  if (await request("PATCH", "", { switched_off: chat.state.switched_off })) return;
-  chat.state.switched_off = before;
-  showSkills();
+  const wish = { enabled };
+  wishes.set(skill.name, wish);
+  const names = new Set([...chat.state.switched_off, ...wishes.keys()]);
+  const isSaved = await request("PATCH", "", { switched_off: [...names].filter((name) => !wishes.get(name)?.enabled) });
+  const forget = () => {
+    if (wishes.get(skill.name) !== wish) return;
+    wishes.delete(skill.name);
+    if (chat.loaded.skills.some((now) => now.name === skill.name && now.enabled !== enabled)) showSkills();
+  };
+  setTimeout(betweenPresses, isSaved ? SETTLING_MS : 0, forget);
 }
 
 function row(skill) {
@@ -42,7 +49,7 @@ function row(skill) {
   Object.assign(runner, { disabled: !canRun(skill), ariaLabel: `Run ${skill.name}`, onclick: () => runFromRow(skill, runner) });
   runner.title = skill.user_invocable ? skill.description : "Only the model loads this skill";
   Object.assign(viewer, { ariaLabel: `Preview ${skill.name}`, title: "Preview", onclick: async () => (await import("./preview.js")).preview(skill) });
-  Object.assign(toggle, { checked: skill.enabled, disabled: !chat.isAuthor, ariaLabel: `Use ${skill.name} in this chat` });
+  Object.assign(toggle, { checked: (wishes.get(skill.name) ?? skill).enabled, disabled: !chat.isAuthor, ariaLabel: `Use ${skill.name} in this chat` });
   toggle.onchange = () => setEnabled(skill, toggle.checked);
   return node;
 }

@@ -29,9 +29,13 @@ export function showError(text) {
 /** A browser does not ask again for a script that it failed to get. */
 export const notLoaded = () => showError("A part of this page did not load. Reload it: your draft is kept.");
 
-/** Gives the answer, or shows the failure and gives undefined. */
-export const request = (method, path, body) =>
-  api(method, `/chats/${chat.id}${path}`, body).catch((error) => showError(error.message));
+let lastChange = Promise.resolve();
+
+/** Gives the answer, or shows the failure and gives undefined. Settings go one by one, so the last press wins. */
+export function request(method, path, body) {
+  const ask = () => api(method, `/chats/${chat.id}${path}`, body).catch((error) => showError(error.message));
+  return method === "PATCH" || method === "PUT" ? (lastChange = lastChange.then(ask)) : ask();
+}
 
 let isForking = false;
 
