@@ -13,11 +13,10 @@ from loomweb.audit.models import Content, Version
 from loomweb.base.text import storable
 from loomweb.instructions.content import content_from, content_of_files
 from loomweb.instructions.items import File, Item
-from loomweb.server.database import giving_way
+from loomweb.server.database import batches, giving_way
 from loomweb.server.prepared import insert, prepared
 
 KEYS_IN_A_QUERY = 20_000  # SQLite takes 32,766 parameters
-BATCH_FILES, BATCH_BYTES = 1000, 1024 * 1024
 T = TypeVar("T")
 
 
@@ -41,15 +40,10 @@ def keep_files_ahead(items: Sequence[Item]) -> None:
 
     Nothing shows these bytes until a version names them.
     """
-    batch, size = list[File](), 0
     files = not_stored([file for item in items for file in item.files])
-    for number, file in enumerate(files, 1):
-        batch.append(file)
-        size += len(file.content)
-        if size >= BATCH_BYTES or len(batch) == BATCH_FILES or number == len(files):
-            with giving_way(), chain.appending():
-                store(batch)
-            batch, size = [], 0
+    for after, last in batches(enumerate((len(file.content) for file in files), 1)):
+        with giving_way(), chain.appending():
+            store(files[after:last])
 
 
 def not_kept(items: Sequence[Item]) -> list[Item]:

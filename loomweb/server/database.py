@@ -5,7 +5,7 @@ Channels' own wrapper puts every call on one thread and reconnects around each.
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from threading import Lock
@@ -21,6 +21,7 @@ THREADS = 8
 # Each may hold a connection, and PostgreSQL allows 100 unless it is told otherwise.
 SPARE_THREADS = 24 if settings.DATABASE_URL else 200
 PATIENCE_SECONDS, MOST_PATIENCE_SECONDS = 0.03, 0.24
+BATCH_ROWS, BATCH_LENGTH = 1000, 1_000_000  # the length is in characters or bytes
 
 writing = Lock()
 
@@ -99,6 +100,18 @@ def writing_transaction() -> Iterator[None]:
         with transaction.atomic():
             transaction.on_commit(turn.close)
             yield
+
+
+def batches(lengths: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """From each row's number and length: the number before each batch, and its last."""
+    after = last = count = total = 0
+    for number, length in lengths:
+        if count == BATCH_ROWS or (count and total + length > BATCH_LENGTH):
+            yield after, last
+            after, count, total = last, 0, 0
+        last, count, total = number, count + 1, total + length
+    if count:
+        yield after, last
 
 
 @contextmanager

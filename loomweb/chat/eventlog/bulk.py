@@ -4,7 +4,7 @@ The chat is hidden meanwhile, so nobody meets half a log, even after a crash.
 """
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
@@ -19,24 +19,11 @@ from loomweb.chat.eventlog import log
 from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat, Entry
 from loomweb.server import prepared
-from loomweb.server.database import giving_way, writing_transaction
+from loomweb.server.database import batches, giving_way, writing_transaction
 
-BATCH_EVENTS, BATCH_CHARACTERS = 1000, 1_000_000
 LONGEST_FILLING = timedelta(hours=1)
 
 logger = logging.getLogger(__name__)
-
-
-def batches(lengths: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """From each event's seq and length: the seq before each batch, and its last."""
-    after = last = count = characters = 0
-    for seq, length in lengths:
-        if count == BATCH_EVENTS or (count and characters + length > BATCH_CHARACTERS):
-            yield after, last
-            after, count, characters = last, 0, 0
-        last, count, characters = seq, count + 1, characters + length
-    if count:
-        yield after, last
 
 
 def lengths_in(entries: QuerySet[Entry]) -> list[tuple[int, int]]:

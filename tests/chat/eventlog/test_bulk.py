@@ -13,6 +13,8 @@ from loomweb.chat import actions
 from loomweb.chat.access import chats_of
 from loomweb.chat.eventlog import bulk, log
 from loomweb.chat.models import Chat, Entry
+from loomweb.server.database import BATCH_LENGTH
+from loomweb.server.database import batches as in_batches
 from tests.support.cast import Cast
 from tests.support.logs import import_log, numbered
 from tests.support.server import wait_for
@@ -39,11 +41,11 @@ def before_the_second_batch(act):
     return connection.execute_wrapper(run)
 
 
-@given(st.lists(st.integers(0, 2 * bulk.BATCH_CHARACTERS), max_size=30))
+@given(st.lists(st.integers(0, 2 * BATCH_LENGTH), max_size=30))
 def test_each_event_is_in_one_batch_and_only_a_lone_one_is_too_long(lengths):
-    batches = [lengths[after:last] for after, last in bulk.batches(enumerate(lengths, 1))]
+    batches = [lengths[after:last] for after, last in in_batches(enumerate(lengths, 1))]
     assert [length for batch in batches for length in batch] == lengths
-    assert all(len(batch) == 1 or sum(batch) <= bulk.BATCH_CHARACTERS for batch in batches)
+    assert all(len(batch) == 1 or sum(batch) <= BATCH_LENGTH for batch in batches)
 
 
 @pytest.mark.parametrize("through", [0, 1000, 1002, 2502])
