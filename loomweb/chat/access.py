@@ -1,5 +1,6 @@
 """Who may see a chat: its author, and the project's people while it is shared."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -10,6 +11,7 @@ from django.db.models.expressions import RawSQL
 from loomweb.base.errors import NotAllowed, NotFound
 from loomweb.base.text import storable
 from loomweb.chat import queries
+from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.terms import terms_of
 from loomweb.trust.access import current_memberships, membership_of
@@ -49,6 +51,10 @@ def chat_for(user: User, chat_id: UUID | str, write: bool = False) -> Chat:
     if write and chat.author_id != user.pk:
         raise NotAllowed(f"This chat is shared read-only. Only {chat.author} can change it.")
     return chat
+
+
+def as_seen_by(user: User, chat: Chat, events: Iterable[Logged]) -> Iterable[Logged]:
+    return events if chat.author_id == user.pk else map(Logged.for_reader, events)
 
 
 def chats_of(user_id: int, search: str = "") -> QuerySet[Chat]:

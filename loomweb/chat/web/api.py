@@ -13,12 +13,11 @@ from loomweb.agent.files.listing import files_under
 from loomweb.base.errors import BadInput, NotFound
 from loomweb.base.text import storable, tokens
 from loomweb.chat import actions
-from loomweb.chat.access import chat_for, chats_of, shared_with
+from loomweb.chat.access import as_seen_by, chat_for, chats_of, shared_with
 from loomweb.chat.eventlog import log
-from loomweb.chat.logged import Logged
 from loomweb.chat.model_choice import name_for
 from loomweb.chat.model_survey import ModelState, state_of
-from loomweb.chat.models import Chat, Mode
+from loomweb.chat.models import Mode
 from loomweb.chat.turns.setup import instructions_for, reach_of
 from loomweb.chat.web.exporting import Format, exported
 from loomweb.chat.web.overview import (
@@ -69,11 +68,6 @@ class SkillPreview(Schema):
     html: str
     tokens: int
     files: list[str]
-
-
-def as_seen_by(request: HttpRequest, chat: Chat, events: list[Logged]) -> list[Logged]:
-    is_author = chat.author_id == request.user.pk
-    return events if is_author else [logged.for_reader() for logged in events]
 
 
 @router.get("/chats", response=list[ChatLine])
@@ -132,7 +126,9 @@ def list_events(request: HttpRequest, chat_id: str, after: int = 0) -> HttpRespo
     chat = chat_for(person(request), chat_id)
     if after < 0:
         raise BadInput(f"after is {after}: give 0, or the seq of an event")
-    frames = (logged.frame for logged in as_seen_by(request, chat, log.after(chat.id, after)))
+    frames = (
+        logged.frame for logged in as_seen_by(person(request), chat, log.after(chat.id, after))
+    )
     return HttpResponse(f"[{','.join(frames)}]", content_type="application/json")
 
 

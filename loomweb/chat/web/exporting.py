@@ -9,10 +9,9 @@ from django.http import StreamingHttpResponse
 
 from loomweb.base.errors import Conflict
 from loomweb.chat import bundles
-from loomweb.chat.access import chat_for
+from loomweb.chat.access import as_seen_by, chat_for
 from loomweb.chat.eventlog import archive, log
 from loomweb.chat.eventlog.transcript import markdown_pieces
-from loomweb.chat.logged import Logged
 from loomweb.chat.models import Chat
 from loomweb.chat.web.files_api import pieces_of
 
@@ -45,7 +44,6 @@ def write(chat: Chat, user: User, format: Format, file: IO[bytes]) -> None:
     if format == "zip":
         bundles.write_bundle(chat, file)
         return
-    events = log.all_after(chat.id)
-    seen = events if chat.author_id == user.pk else map(Logged.for_reader, events)
+    seen = as_seen_by(user, chat, log.all_after(chat.id))
     for piece in archive.lines(chat) if format == "jsonl" else markdown_pieces(chat.title, seen):
         file.write(piece.encode())  # `writelines` would not move on to a file until its end
