@@ -1,6 +1,5 @@
 """The project files that an MCP server's command line names, which its digest covers."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -116,6 +115,5 @@ def why_unshown(reading: Reading, file: File) -> str:
     """Code is pinned by its hash. Data is not: it changes in use, and a hash can betray it."""
     is_code = file.path.lower().endswith(CODE) or file.content.startswith((b"#!", b"\x7fELF"))
     if is_code and file.origin == str(reading.root / file.path):
-        sha256 = hashlib.sha256(file.content).hexdigest()
-        return f"is pinned unread, since git ignores it (SHA-256 {sha256})"
+        return f"is pinned unread, since git ignores it (SHA-256 {file.sha256})"
     return "is not pinned: git ignores it"

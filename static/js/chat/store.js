@@ -34,7 +34,7 @@ let lastChange = Promise.resolve();
 /** Gives the answer, or shows the failure and gives undefined. Settings go one by one, so the last press wins. */
 export function request(method, path, body) {
   const ask = () => api(method, `/chats/${chat.id}${path}`, body).catch((error) => showError(error.message));
-  return method === "PATCH" || method === "PUT" ? (lastChange = lastChange.then(ask)) : ask();
+  return method === "PATCH" ? (lastChange = lastChange.then(ask)) : ask();
 }
 
 let isForking = false;
